@@ -1,0 +1,160 @@
+//! A project's functions, globals and files.
+
+use std::path::PathBuf;
+
+use index_vec::IndexVec;
+
+use super::{Body, FieldId, FileId, FuncId, GlobalId, Inst, InstId, SourceType, Type, TypeId, UnitId};
+
+#[derive(Debug, Default)]
+pub struct Program {
+    pub units: IndexVec<UnitId, Unit>,
+    pub files: IndexVec<FileId, SourceFile>,
+    pub functions: IndexVec<FuncId, Function>,
+    pub globals: IndexVec<GlobalId, Global>,
+    pub fields: IndexVec<FieldId, Field>,
+    pub types: IndexVec<TypeId, SourceType>,
+}
+
+impl Program {
+    /// The instruction at `site`.
+    pub fn inst(&self, site: Site) -> &Inst {
+        &self.functions[site.function].body.as_ref().expect("a site lies in a body").insts[site.inst]
+    }
+
+    /// Whether findings may be reported in `function`: it is neither a test's nor a system header's.
+    pub fn is_subject(&self, function: FuncId) -> bool {
+        self.functions[function].loc.is_some_and(|loc| self.files[loc.file].role == FileRole::Project)
+    }
+}
+
+/// A translation unit. Units keep the order, and so the indices, that capture gave them.
+#[derive(Debug, Clone)]
+pub struct Unit {
+    pub source: PathBuf,
+    pub is_cpp: bool,
+    /// Static constructors, in the order they run.
+    pub constructors: Vec<FuncId>,
+}
+
+#[derive(Debug, Clone)]
+pub struct SourceFile {
+    /// Where the text can be read.
+    pub path: PathBuf,
+    /// The path in reports: relative to the project, if the file is inside it.
+    pub name: String,
+    pub role: FileRole,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FileRole {
+    Project,
+    /// Tests, examples and excluded paths: entries for replay, not subjects of reports.
+    Client,
+    /// Headers from outside the project.
+    System,
+}
+
+/// A place in the source. A line or column of 0 is unknown.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Loc {
+    pub file: FileId,
+    pub line: u32,
+    pub column: u32,
+}
+
+/// One instruction of the program.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Site {
+    pub function: FuncId,
+    pub inst: InstId,
+}
+
+#[derive(Debug, Clone)]
+pub struct Function {
+    /// The linker's name.
+    pub symbol: String,
+    /// The name in reports: demangled and qualified, without parameters.
+    pub name: String,
+    /// The unit that defines it.
+    pub unit: Option<UnitId>,
+    pub loc: Option<Loc>,
+    pub signature: Signature,
+    /// A [`SourceType::Function`], where there is debug information.
+    pub source_type: Option<TypeId>,
+    /// Visible to other units.
+    pub is_external: bool,
+    /// Part of a library's API, so that it has callers we cannot see. `main` is not.
+    pub is_public: bool,
+    pub never_returns: bool,
+    pub never_throws: bool,
+    pub body: Option<Body>,
+}
+
+impl Function {
+    pub fn is_main(&self) -> bool {
+        self.symbol == "main" && self.body.is_some()
+    }
+}
+
+/// A function's type at the machine level. Aggregates are flattened into their scalars.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Signature {
+    pub parameters: Vec<Parameter>,
+    pub results: Vec<Type>,
+    pub is_variadic: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Parameter {
+    pub ty: Type,
+    /// A pointer to the space for a returned struct.
+    pub is_result: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Global {
+    pub symbol: String,
+    /// The source name; empty for a literal.
+    pub name: String,
+    pub unit: Option<UnitId>,
+    pub loc: Option<Loc>,
+    pub size: u64,
+    pub source_type: Option<TypeId>,
+    pub is_constant: bool,
+    pub is_external: bool,
+    /// `None` if it is defined outside the project, as `stderr` is.
+    pub initializer: Option<Initializer>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Initializer {
+    /// Little-endian contents. Bytes past the end, and under relocations, are zero.
+    pub bytes: Vec<u8>,
+    /// Sorted by offset.
+    pub relocations: Vec<Relocation>,
+}
+
+/// The address `target + addend`, stored at `offset`.
+#[derive(Debug, Clone, Copy)]
+pub struct Relocation {
+    pub offset: u64,
+    pub target: Symbol,
+    pub addend: i64,
+    /// The struct field that holds it.
+    pub field: Option<FieldId>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Symbol {
+    Function(FuncId),
+    Global(GlobalId),
+}
+
+/// A member of a struct, the same in every unit. A union's members count as the field that holds the union.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Field {
+    pub record: String,
+    pub name: String,
+    pub offset: u64,
+}

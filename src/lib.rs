@@ -1,0 +1,11 @@
+//! A bug finder for C and C++ that reproduces what it reports. `docs/architecture.md` maps the code.
+//!
+//! A module imports only modules that stand above it here.
+
+pub mod ir;
+
+pub mod smt;
+
+pub mod library;
+
+pub mod finding;
