@@ -10,4 +10,6 @@ pub use candidate::{Assignment, Candidate, Goal, Guess, Place, Step};
 pub use id::FindingId;
 pub use kind::Kind;
 pub use verdict::{Finding, Verdict};
-pub use witness::{ApiCall, Argument, Entry, InjectedFailure, Variable, Witness};
+pub use witness::{
+    Action, Argument, Cleanup, Client, Effect, Entry, FilledField, InjectedFailure, Success, Variable, Witness,
+};

@@ -2,61 +2,157 @@
 
 use std::collections::BTreeMap;
 
-use crate::ir::{FuncId, Site};
+use super::Kind;
+use crate::ir::{FuncId, Site, TypeId};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Witness {
     pub entry: Entry,
+    /// A regular file, so the program can seek in it. `getpass` reads it too.
     pub stdin: Vec<u8>,
-    /// Contents by path, relative to the run's scratch folder.
+    /// Contents by path, relative to the run's working directory, which holds nothing else.
     pub files: BTreeMap<String, Vec<u8>>,
+    /// Any other variable is unset.
     pub environment: BTreeMap<String, Vec<u8>>,
+    /// The name and contents for each call of `klee_make_symbolic`, in order.
+    pub symbolic_objects: Vec<(String, Vec<u8>)>,
     pub failures: Vec<InjectedFailure>,
+}
+
+impl Witness {
+    /// `argv[0]` of every run.
+    pub const PROGRAM_NAME: &str = "./program";
+
+    /// A run of `entry` with no input and no failure.
+    pub fn new(entry: Entry) -> Witness {
+        Witness {
+            entry,
+            stdin: Vec::new(),
+            files: BTreeMap::new(),
+            environment: BTreeMap::new(),
+            symbolic_objects: Vec::new(),
+            failures: Vec::new(),
+        }
+    }
+
+    /// For a taint kind, the bytes that must travel unchanged from an input into the sink's argument.
+    pub fn marked_bytes(kind: Kind) -> Option<&'static [u8]> {
+        match kind {
+            Kind::PathTraversal => Some(b"../habeas"),
+            Kind::CommandInjection => Some(b";habeas;"),
+            Kind::FormatString => Some(b"%7p%9p"),
+            Kind::SensitiveDataLeak => Some(b"hunter2"),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Entry {
     /// `arguments` follow the program's name.
-    Main { function: FuncId, arguments: Vec<Vec<u8>> },
-    /// A client of the library: it declares `variables`, then makes `calls` in order.
-    Client { variables: Vec<Variable>, calls: Vec<ApiCall> },
+    Main {
+        function: FuncId,
+        arguments: Vec<Vec<u8>>,
+    },
+    Client(Client),
+}
+
+/// A well-behaved client of a library.
+///
+/// It runs `actions` in order until one fails its check or throws, then the `cleanups` of those that succeeded, and
+/// returns. Whatever its variables still point to then is lost.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Client {
+    pub variables: Vec<Variable>,
+    pub actions: Vec<Action>,
+    pub cleanups: Vec<Cleanup>,
 }
 
 /// Zeroed storage that the client owns: a struct to initialise, an out-parameter, or a call's result.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Variable {
     pub name: String,
+    pub ty: TypeId,
     pub size: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct ApiCall {
-    pub function: FuncId,
+pub struct Action {
+    pub effect: Effect,
+    /// One for each machine-level parameter of the function, or for each field that is filled.
     pub arguments: Vec<Argument>,
-    /// The variable that receives the result.
-    pub result: Option<usize>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Effect {
+    /// Stores the function's machine-level results in the variable `result`, eight bytes apart.
+    Call { function: FuncId, result: Option<usize>, success: Success },
+    /// Writes the arguments to fields of a struct variable.
+    Fill { variable: usize, fields: Vec<FilledField> },
+}
+
+/// The results, read as signed numbers of their own width, after which the client goes on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Success {
+    Always,
+    /// Also a pointer that is not null.
+    NonZero,
+    Zero,
+    NonNegative,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct FilledField {
+    /// What follows the variable and a dot in C, such as `origin.x`.
+    pub path: String,
+    pub ty: TypeId,
+    pub offset: u64,
+    pub size: u64,
+}
+
+/// A destructor's call, whose result is ignored.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Cleanup {
+    /// It runs only if the action at this position succeeded.
+    pub after: usize,
+    pub function: FuncId,
+    pub arguments: Vec<Argument>,
+}
+
+/// Each string and buffer is a writable object of exactly its size, which lives for the whole run and is not on the
+/// heap.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Argument {
-    /// A number that the executor may vary.
+    /// An integer that the executor may vary.
     Number(u64),
-    /// A terminated string that the executor may vary.
+    /// An integer that the executor may change to another of `allowed`: an enumeration or a `bool`.
+    Choice {
+        value: u64,
+        allowed: Vec<u64>,
+    },
+    /// Bits that stay as they are: a null pointer, a descriptor, a float.
+    Fixed(u64),
+    /// A string, given without its terminator, whose bytes and length the executor may vary.
     Text(Vec<u8>),
-    /// A buffer that the executor may vary.
+    /// A string that stays as it is, such as a mode. If it names one of the witness's files, that file may vary.
+    FixedText(Vec<u8>),
+    /// A buffer whose bytes the executor may vary, and its length too if a `LengthOf` names it.
     Bytes(Vec<u8>),
-    /// The length of this call's argument at that position.
+    /// The length in bytes of the `Text` or `Bytes` at that position in this action.
     LengthOf(usize),
-    Null,
+    /// The streams `stdin` and `stdout`.
+    StandardInput,
+    StandardOutput,
+    /// The contents of a scalar variable.
     Value(usize),
     AddressOf(usize),
 }
 
-/// The call at `site` fails the `occurrence`th time it runs, counting from 1.
+/// The call at `site` fails the `occurrence`th time that it calls `function`, counting from 1.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct InjectedFailure {
     pub site: Site,
-    /// The library function, which `site` may call through a pointer.
+    /// The library function's symbol. `site` may call it through a pointer.
     pub function: String,
     pub occurrence: u32,
 }
