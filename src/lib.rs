@@ -9,3 +9,7 @@ pub mod smt;
 pub mod library;
 
 pub mod finding;
+
+pub mod sandbox;
+
+pub mod capture;

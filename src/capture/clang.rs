@@ -1,0 +1,51 @@
+//! Finds Clang, and starts the command that compiles a unit.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result};
+
+use super::{CompileUnit, Language};
+
+/// Clang 19, whose bitcode the linked LLVM reads.
+#[derive(Debug, Clone)]
+pub struct Clang {
+    path: PathBuf,
+}
+
+impl Clang {
+    /// The program in `HABEAS_CLANG`, or else `clang-19`.
+    pub fn find() -> Result<Clang> {
+        let name = std::env::var_os("HABEAS_CLANG").unwrap_or_else(|| "clang-19".into());
+        let path = which::which(&name).ok().with_context(|| {
+            format!("cannot find {}: `apt-get install clang-19`, or set HABEAS_CLANG to Clang 19", name.display())
+        })?;
+        Ok(Clang { path })
+    }
+
+    /// To link C++, pass it `--driver-mode=g++`.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Clang with the unit's [`arguments`](CompileUnit::arguments) and source. The caller adds what to make of it,
+    /// such as `-O0 -g -c -o FILE`.
+    pub fn command(&self, unit: &CompileUnit) -> Command {
+        let mut command = Command::new(&self.path);
+        command.current_dir(&unit.directory).stdin(Stdio::null()).args(unit.arguments()).arg(&unit.source);
+        command
+    }
+}
+
+impl CompileUnit {
+    /// What goes before the source in any compilation of this unit, from any folder.
+    pub fn arguments(&self) -> Vec<String> {
+        let language = match self.language {
+            Language::C => "-xc",
+            Language::Cpp => "-xc++",
+            Language::Bitcode => "-xir",
+        };
+        // Unlike `-w`, this also lifts the errors that Clang added for old code, such as implicit declarations.
+        [language, "-Wno-everything"].into_iter().map(String::from).chain(self.flags.iter().cloned()).collect()
+    }
+}
