@@ -13,3 +13,5 @@ pub mod finding;
 pub mod sandbox;
 
 pub mod capture;
+
+pub mod exec;
