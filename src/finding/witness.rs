@@ -60,7 +60,7 @@ pub enum Entry {
 /// A well-behaved client of a library.
 ///
 /// It runs `actions` in order until one fails its check or throws, then the `cleanups` of those that succeeded, and
-/// returns. Whatever its variables still point to then is lost.
+/// returns. Its variables are static, so memory or a descriptor that one of them still holds is not a leak.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Client {
     pub variables: Vec<Variable>,
