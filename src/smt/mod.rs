@@ -1,5 +1,13 @@
 //! Bit-vector terms and the procedures that decide them. Knows nothing of programs.
 
+mod bounds;
+mod display;
+mod model;
+mod node;
+mod simplify;
 mod terms;
 
-pub use terms::{BinOp, CmpOp, Label, Node, Term, Terms, Var};
+pub use bounds::KnownBits;
+pub use model::{Evaluator, Model};
+pub use node::{BinOp, CmpOp, Label, Node, Var, mask, signed};
+pub use terms::{Remap, Term, Terms};
