@@ -18,6 +18,8 @@ pub struct Project {
     pub api: PublicApi,
     /// The sources and headers of tests, examples and excluded paths.
     pub client_files: BTreeSet<PathBuf>,
+    /// Why the build failed, if it linked something first. The audit then covers only a part of the project.
+    pub build_failure: Option<String>,
     /// What capture had to leave out, a sentence each.
     pub problems: Vec<String>,
 }
@@ -39,7 +41,7 @@ impl Project {
         name != "main"
             && is_library
             && !self.units[unit].is_client
-            && (self.api.headers.is_empty() || self.api.header_of(name).is_some())
+            && (self.api.headers.is_empty() && !self.api.is_stated || self.api.header_of(name).is_some())
     }
 }
 

@@ -1,0 +1,1 @@
+//! Capture of small projects, in every form.
