@@ -14,4 +14,6 @@ pub mod sandbox;
 
 pub mod capture;
 
+pub mod graph;
+
 pub mod exec;
