@@ -16,4 +16,8 @@ pub mod capture;
 
 pub mod graph;
 
+pub mod llvm;
+
 pub mod exec;
+
+pub mod pipeline;

@@ -10,7 +10,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{BlockId, FieldId, FuncId, GlobalId, InstId, Loc, LocalId, Reg, SlotId, TypeId};
 
-/// Block 0 is the entry, and no block jumps to it. The first registers are the parameters.
+/// Block 0 is the entry, no block jumps to it, and the rest follow in reverse postorder. The first registers are the parameters.
 #[derive(Debug, Clone, Default)]
 pub struct Body {
     pub blocks: IndexVec<BlockId, Block>,
@@ -116,14 +116,14 @@ pub enum Operand {
     Function(FuncId),
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Hash)]
 pub struct Inst {
     pub op: Op,
     /// An instruction that the compiler gave no place has that of a neighbour.
     pub loc: Loc,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Hash)]
 pub enum Op {
     Get {
         to: Reg,
@@ -243,7 +243,7 @@ pub enum Op {
     End(Terminator),
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Hash)]
 pub struct Call {
     pub callee: Operand,
     pub arguments: Vec<Operand>,
@@ -252,7 +252,7 @@ pub struct Call {
     pub unwind: Option<BlockId>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Hash)]
 pub enum Terminator {
     Jump(BlockId),
     Branch {

@@ -4,16 +4,22 @@
 
 mod body;
 mod ids;
+mod link;
+mod operands;
+mod print;
 mod program;
 mod source_type;
+mod verify;
 
 pub use body::{
     BinaryOp, Block, Body, Call, CastOp, CompareOp, FloatCompareOp, FloatOp, Inst, Local, Op, Operand, Slot,
     Terminator, Type,
 };
 pub use ids::{BlockId, FieldId, FileId, FuncId, GlobalId, InstId, LocalId, Reg, SlotId, TypeId, UnitId};
+pub use link::link;
 pub use program::{
-    Field, FileRole, Function, Global, Initializer, Loc, Parameter, Program, Relocation, Signature, Site, SourceFile,
-    Symbol, Unit,
+    Alias, Field, FileRole, Function, Global, Initializer, Linkage, Loc, Parameter, Program, Relocation, Signature,
+    Site, SourceFile, Symbol, Unit,
 };
-pub use source_type::{Member, Record, RecordKind, SourceType};
+pub use source_type::{Member, Record, RecordKind, SourceType, SourceTypes};
+pub use verify::{Violation, verify};

@@ -35,6 +35,27 @@ pub struct Unit {
     pub is_cpp: bool,
     /// Static constructors, in the order they run.
     pub constructors: Vec<FuncId>,
+    pub aliases: Vec<Alias>,
+}
+
+/// A second name for a definition, as C++ constructors and destructors often have.
+#[derive(Debug, Clone)]
+pub struct Alias {
+    pub symbol: String,
+    pub linkage: Linkage,
+    pub target: Symbol,
+}
+
+/// How a definition competes with others of its name, weakest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Linkage {
+    /// Other units cannot see it.
+    Internal,
+    /// A copy, for inlining, of a definition that is elsewhere.
+    Borrowed,
+    /// Inline functions, templates, tentative definitions and weak symbols: any one will do.
+    Weak,
+    Strong,
 }
 
 #[derive(Debug, Clone)]
@@ -84,6 +105,7 @@ pub struct Function {
     pub source_type: Option<TypeId>,
     /// Visible to other units.
     pub is_external: bool,
+    pub linkage: Linkage,
     /// Part of a library's API, so that it has callers we cannot see. `main` is not.
     pub is_public: bool,
     pub never_returns: bool,
@@ -123,11 +145,12 @@ pub struct Global {
     pub source_type: Option<TypeId>,
     pub is_constant: bool,
     pub is_external: bool,
+    pub linkage: Linkage,
     /// `None` if it is defined outside the project, as `stderr` is.
     pub initializer: Option<Initializer>,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Hash)]
 pub struct Initializer {
     /// Little-endian contents. Bytes past the end, and under relocations, are zero.
     pub bytes: Vec<u8>,
@@ -136,7 +159,7 @@ pub struct Initializer {
 }
 
 /// The address `target + addend`, stored at `offset`.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Hash)]
 pub struct Relocation {
     pub offset: u64,
     pub target: Symbol,
@@ -154,7 +177,10 @@ pub enum Symbol {
 /// A member of a struct, the same in every unit. A union's members count as the field that holds the union.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Field {
+    /// Without template arguments; empty if anonymous.
     pub record: String,
+    pub record_size: u64,
+    /// Empty if no unit has debug information for the record.
     pub name: String,
     pub offset: u64,
 }

@@ -1,6 +1,10 @@
 //! Types as the source spells them, from debug information: for names in reports, and for drivers.
 
+use index_vec::IndexVec;
+
 use super::{Loc, TypeId};
+
+pub type SourceTypes = IndexVec<TypeId, SourceType>;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum SourceType {
@@ -47,6 +51,39 @@ pub enum SourceType {
     Other {
         size: u64,
     },
+}
+
+impl SourceType {
+    /// In bytes; 0 for an incomplete type.
+    pub fn size_of(ty: TypeId, types: &SourceTypes) -> u64 {
+        match &types[ty] {
+            Self::Void | Self::Function { .. } => 0,
+            Self::Bool => 1,
+            Self::Pointer(_) | Self::Reference { .. } => 8,
+            Self::Int { size, .. } | Self::Float { size, .. } | Self::Enum { size, .. } | Self::Other { size } => *size,
+            Self::Record(record) => record.size,
+            Self::Const(target) | Self::Typedef { target, .. } => Self::size_of(*target, types),
+            Self::Array { element, length } => Self::size_of(*element, types).saturating_mul(length.unwrap_or(0)),
+        }
+    }
+
+    pub(super) fn for_each_part_mut(&mut self, mut visit: impl FnMut(&mut TypeId)) {
+        match self {
+            Self::Void
+            | Self::Bool
+            | Self::Int { .. }
+            | Self::Float { .. }
+            | Self::Enum { .. }
+            | Self::Other { .. } => {}
+            Self::Pointer(part)
+            | Self::Const(part)
+            | Self::Reference { target: part, .. }
+            | Self::Typedef { target: part, .. }
+            | Self::Array { element: part, .. } => visit(part),
+            Self::Record(record) => record.members.iter_mut().for_each(|member| visit(&mut member.ty)),
+            Self::Function { result, parameters, .. } => std::iter::once(result).chain(parameters).for_each(visit),
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

@@ -1,0 +1,100 @@
+//! Joins one-unit programs into one that holds a whole project.
+//!
+//! The tables of files, types and fields merge first. Each symbol then resolves as a linker would resolve it, and
+//! last, definitions that cannot be told apart fold into one.
+
+mod fold;
+mod item;
+mod resolve;
+mod tables;
+
+use index_vec::IndexVec;
+use rayon::prelude::*;
+
+use super::{FuncId, GlobalId, Program, Symbol, Unit, UnitId};
+use item::{Entity, Item, ItemId};
+use resolve::Targets;
+
+/// Each of `objects` has one unit, whose id becomes its index. Each of `targets` lists the units of a program or a
+/// library in link order; a unit in none of them may be linked with any other.
+pub fn link(mut objects: Vec<Program>, targets: &[Vec<UnitId>]) -> Program {
+    let targets = Targets::new(objects.len(), targets);
+    let mut program = tables::merge(&mut objects, &targets);
+
+    let mut items = IndexVec::<ItemId, Item>::new();
+    let mut numberings = IndexVec::<UnitId, Numbering>::new();
+    for object in objects {
+        let unit = program.units.push(object.units.into_iter().next().expect("an object has one unit"));
+        numberings.push(Numbering { functions: items.next_idx(), globals: items.next_idx() + object.functions.len() });
+        let entities =
+            object.functions.into_iter().map(Entity::Function).chain(object.globals.into_iter().map(Entity::Global));
+        items.extend(entities.map(|entity| Item::new(unit, entity)));
+    }
+
+    let resolved = resolve::resolve(&items, &program.units, &numberings, &targets);
+    items.raw.par_iter_mut().for_each(|item| {
+        let numbering = numberings[item.unit];
+        item.detach(|symbol| resolved[numbering.item(symbol)]);
+    });
+    let kept = fold::fold(&items, &resolved, &program.units);
+
+    let symbols = final_symbols(&items, &kept);
+    for (unit, numbering) in program.units.iter_mut().zip(numberings) {
+        renumber(unit, |symbol| symbols[numbering.item(symbol)]);
+    }
+    let entities: Vec<_> = (items.raw.into_par_iter().enumerate())
+        .filter(|&(id, _)| kept[id] == id)
+        .map(|(_, item)| item.attach(&symbols))
+        .collect();
+    for entity in entities {
+        match entity {
+            Entity::Function(function) => _ = program.functions.push(function),
+            Entity::Global(global) => _ = program.globals.push(global),
+        }
+    }
+    program
+}
+
+/// Where a unit's functions and globals start among the items.
+#[derive(Clone, Copy)]
+struct Numbering {
+    functions: ItemId,
+    globals: ItemId,
+}
+
+impl Numbering {
+    fn item(self, symbol: Symbol) -> ItemId {
+        match symbol {
+            Symbol::Function(function) => self.functions + function.index(),
+            Symbol::Global(global) => self.globals + global.index(),
+        }
+    }
+}
+
+/// Numbers the items that are kept, and gives each other the number of the one that stands for it.
+fn final_symbols(items: &IndexVec<ItemId, Item>, kept: &IndexVec<ItemId, ItemId>) -> IndexVec<ItemId, Symbol> {
+    let (mut function, mut global) = (FuncId::new(0), GlobalId::new(0));
+    let number = |(id, item): (ItemId, &Item)| {
+        let (symbol, step) = (
+            if item.is_function() { Symbol::Function(function) } else { Symbol::Global(global) },
+            usize::from(kept[id] == id),
+        );
+        if item.is_function() {
+            function += step
+        } else {
+            global += step
+        }
+        symbol
+    };
+    let own: IndexVec<ItemId, Symbol> = items.iter_enumerated().map(number).collect();
+    kept.iter().map(|&id| own[id]).collect()
+}
+
+fn renumber(unit: &mut Unit, renumbered: impl Fn(Symbol) -> Symbol) {
+    for constructor in &mut unit.constructors {
+        if let Symbol::Function(function) = renumbered(Symbol::Function(*constructor)) {
+            *constructor = function;
+        }
+    }
+    unit.aliases.iter_mut().for_each(|alias| alias.target = renumbered(alias.target));
+}

@@ -1,0 +1,3 @@
+//! Wires the stages together.
+
+pub mod load;
