@@ -20,4 +20,8 @@ pub mod llvm;
 
 pub mod exec;
 
+pub mod report;
+
 pub mod pipeline;
+
+pub mod cli;

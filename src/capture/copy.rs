@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use walkdir::{DirEntry, WalkDir};
 
-use super::layout::{absolute, is_audit_output, language_of};
+use super::layout::{absolute, is_header, is_part_of_project, language_of};
 
 /// Replaces `to` with a writable copy of `from` in which every source is out of date.
 pub(super) fn tree(from: &Path, to: &Path) -> Result<()> {
@@ -16,7 +16,7 @@ pub(super) fn tree(from: &Path, to: &Path) -> Result<()> {
         fs::remove_dir_all(to).with_context(|| format!("cannot remove {}", to.display()))?;
     }
     let now = SystemTime::now();
-    let is_wanted = |entry: &DirEntry| entry.depth() == 0 || !(entry.file_name() == ".git" || is_audit_output(entry));
+    let is_wanted = |entry: &DirEntry| entry.depth() == 0 || is_part_of_project(entry);
     for entry in WalkDir::new(from).into_iter().filter_entry(is_wanted) {
         let entry = entry?;
         copy_entry(&entry, from, to, now).with_context(|| format!("cannot copy {}", entry.path().display()))?;
@@ -42,7 +42,7 @@ fn copy_entry(entry: &DirEntry, from: &Path, to: &Path, now: SystemTime) -> Resu
 }
 
 fn is_code(path: &Path) -> bool {
-    path.is_file() && (language_of(path).is_some() || super::layout::is_header(path))
+    path.is_file() && (language_of(path).is_some() || is_header(path))
 }
 
 /// Other files keep their times, or Autotools would try to regenerate itself.

@@ -16,12 +16,14 @@ pub const WORK_FOLDER: &str = ".habeas";
 /// The regular files under `root`, sorted, without hidden folders and earlier audits.
 pub(super) fn files_under(root: &Path) -> Vec<PathBuf> {
     let walk = WalkDir::new(root).sort_by_file_name().into_iter();
-    let entries = walk.filter_entry(|entry| entry.depth() == 0 || !(entry.is_hidden() || is_audit_output(entry)));
+    let entries = walk.filter_entry(|entry| entry.depth() == 0 || !entry.is_hidden() && is_part_of_project(entry));
     entries.flatten().filter(|entry| entry.path().is_file()).map(DirEntry::into_path).collect()
 }
 
-pub(super) fn is_audit_output(entry: &DirEntry) -> bool {
-    entry.file_type().is_dir() && (entry.file_name() == WORK_FOLDER || entry.path().join(WORK_FOLDER).is_dir())
+/// False for version control's records and for the output of an audit.
+pub fn is_part_of_project(entry: &DirEntry) -> bool {
+    let is_output = entry.file_type().is_dir() && entry.path().join(WORK_FOLDER).is_dir();
+    !is_output && entry.file_name() != WORK_FOLDER && entry.file_name() != ".git"
 }
 
 /// The text of a regular file, however it was saved.

@@ -22,6 +22,23 @@ pub enum Kind {
 }
 
 impl Kind {
+    pub const ALL: [Kind; 14] = [
+        Kind::NullDereference,
+        Kind::UseAfterFree,
+        Kind::DoubleFree,
+        Kind::InvalidFree,
+        Kind::MemoryLeak,
+        Kind::ResourceLeak,
+        Kind::UninitializedRead,
+        Kind::DivisionByZero,
+        Kind::OutOfBounds,
+        Kind::AssertionFailure,
+        Kind::PathTraversal,
+        Kind::CommandInjection,
+        Kind::FormatString,
+        Kind::SensitiveDataLeak,
+    ];
+
     /// The name in reports.
     pub fn name(self) -> &'static str {
         self.facts().0

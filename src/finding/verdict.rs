@@ -1,5 +1,7 @@
 //! A candidate with what stage two made of it.
 
+use serde::{Deserialize, Serialize};
+
 use super::Candidate;
 
 #[derive(Debug, Clone)]
@@ -17,7 +19,8 @@ pub struct Finding {
 }
 
 /// Worst first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Verdict {
     /// The fault happened natively, from a real entry.
     Confirmed,

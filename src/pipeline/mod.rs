@@ -1,3 +1,19 @@
-//! Wires the stages together.
+//! Wires the stages together, for one project or many.
 
+mod audit;
+pub mod batch;
+pub mod doctor;
 pub mod load;
+mod output;
+pub mod pending;
+mod progress;
+mod settings;
+mod subject;
+mod waivers;
+
+pub use audit::{Request, audit};
+pub use output::Output;
+pub use pending::stage_one;
+pub use progress::{Progress, Stage, start_threads};
+pub use settings::{Origin, ProjectSettings, Settings};
+pub use subject::Subject;

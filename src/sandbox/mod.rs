@@ -2,6 +2,8 @@
 
 mod confine;
 mod output;
+#[cfg(test)]
+mod tests;
 mod usage;
 
 use std::ffi::OsString;

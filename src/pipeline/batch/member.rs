@@ -1,0 +1,78 @@
+//! One project of a batch: auditing it, and knowing when that need not be done again.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+use walkdir::WalkDir;
+
+use super::{Batch, fetch};
+use crate::capture::{self, Input, WORK_FOLDER};
+use crate::pipeline::output::{self, Output};
+use crate::pipeline::{Origin, ProjectSettings, Request, audit};
+use crate::report::Report;
+
+/// In a project's work folder: the fingerprint of the audit that finished there.
+const FINISHED: &str = "finished";
+
+impl Batch<'_> {
+    /// Fetches and audits one project in this process. A failure becomes the project's report.
+    pub fn audit_member(&self, project: &ProjectSettings) -> Result<()> {
+        let output = Output::wait_for(&self.out.join(&project.name))?;
+        // Another batch may have done the work while this one waited.
+        if self.finished_report(project).is_some() {
+            return Ok(());
+        }
+        let fingerprint = self.fingerprint(project);
+        let stamp = Path::new(WORK_FOLDER).join(FINISHED);
+        output.write(&stamp, "")?;
+        match self.fetch_and_audit(project, &output) {
+            Ok(_) => output.write(&stamp, fingerprint),
+            Err(error) => {
+                output.clear()?;
+                output.publish(&Report::of_failure(&project.name, format!("{error:#}")))
+            }
+        }
+    }
+
+    /// The report of an earlier audit, if it succeeded and nothing that it rests on has changed.
+    pub(super) fn finished_report(&self, project: &ProjectSettings) -> Option<Report> {
+        let folder = self.out.join(&project.name);
+        let stamp = fs::read_to_string(folder.join(WORK_FOLDER).join(FINISHED)).ok()?;
+        output::read_report(&folder)
+            .ok()
+            .filter(|report| report.summary.failure.is_none() && stamp == self.fingerprint(project))
+    }
+
+    fn fetch_and_audit(&self, project: &ProjectSettings, output: &Output) -> Result<Report> {
+        let folder = fetch::fetch(&project.origin, &output.work().join("fetched"), &output::claim(self.out)?)?;
+        let input = if folder.is_dir() {
+            Input::Tree { folder, recipe: project.recipe.clone() }
+        } else {
+            Input::Paths(vec![folder])
+        };
+        let request = Request {
+            input: &input,
+            name: Some(&project.name),
+            settings: &self.settings.narrowed_to(project),
+            static_only: self.static_only,
+            baseline: self.baseline,
+        };
+        audit(&request, output, &|_, _, _| {})
+    }
+
+    /// Covers the settings, and the sizes and times of this program, the baseline and a local project's files.
+    fn fingerprint(&self, project: &ProjectSettings) -> String {
+        let mut files: Vec<_> = std::env::current_exe().into_iter().collect();
+        files.extend(self.baseline.map(|folder| folder.join("findings.csv")));
+        if let Origin::Path(folder) = &project.origin {
+            let walk = WalkDir::new(folder).sort_by_file_name().into_iter();
+            let entries = walk.filter_entry(|entry| entry.depth() == 0 || capture::is_part_of_project(entry)).flatten();
+            files.extend(entries.filter(|entry| !entry.file_type().is_dir()).map(|entry| entry.into_path()));
+        }
+        let state = |path| fs::metadata(path).and_then(|file| Ok((path, file.len(), file.modified()?))).ok();
+        let states: Vec<_> = files.iter().map(state).collect();
+        let settings = (self.settings.narrowed_to(project), &project.origin, &project.recipe, self.static_only);
+        blake3::hash(format!("{settings:?} {states:?}").as_bytes()).to_string()
+    }
+}

@@ -1,0 +1,73 @@
+//! A project made ready for analysis: captured, compiled and lowered.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+
+use super::load::{self, Loaded, Problem};
+use super::progress::Stopwatch;
+use super::{Progress, Settings, Stage};
+use crate::capture::{self, Clang, Input, Project};
+use crate::ir::Program;
+use crate::library::Library;
+use crate::report::Share;
+
+pub struct Subject {
+    pub project: Project,
+    pub program: Program,
+    pub library: Library,
+    pub units: Share,
+    /// How many functions could not be lowered, and so have no body in `program`.
+    pub lost_functions: usize,
+    /// What was left out, a sentence each.
+    pub problems: Vec<String>,
+    pub(super) stopwatch: Stopwatch,
+}
+
+impl Subject {
+    /// `work` receives the copy of a folder that has to be built. Fails if there is nothing to analyse.
+    pub fn prepare(input: &Input, settings: &Settings, work: &Path, progress: Progress) -> Result<Subject> {
+        let mut stopwatch = Stopwatch::start();
+        let clang = Clang::find()?;
+        let options = capture::Options {
+            clang: &clang,
+            work,
+            jobs: rayon::current_num_threads(),
+            exclude: &settings.exclude,
+            public_headers: &settings.public_headers,
+        };
+        progress(Stage::Capture, 0, 0);
+        let project = capture::capture(input, &options)?;
+        stopwatch.ended(Stage::Capture);
+
+        let Loaded { program, problems } =
+            load::load(&project, &clang, &|done, total| progress(Stage::Compile, done, total))?;
+        let failed: Vec<&Problem> =
+            problems.iter().filter(|problem| matches!(problem, Problem::FailedUnit { .. })).collect();
+        let units = Share { total: project.units.len(), analysed: project.units.len() - failed.len() };
+        if !program.functions.iter_enumerated().any(|(id, function)| function.body.is_some() && program.is_subject(id))
+        {
+            bail!(match failed.first() {
+                Some(first) => format!(
+                    "nothing to analyse: {first}\nIf it needs flags or headers, give habeas its build: a folder, a \
+                     compile_commands.json, or `-- BUILD COMMAND`"
+                ),
+                None =>
+                    "nothing to analyse: the sources define no function outside tests and excluded paths".to_owned(),
+            });
+        }
+        let lost_functions =
+            problems.iter().filter(|problem| matches!(problem, Problem::FailedFunction { .. })).count();
+        let problems = project.problems.iter().cloned().chain(problems.iter().map(Problem::to_string)).collect();
+        stopwatch.ended(Stage::Compile);
+        Ok(Subject {
+            project,
+            program,
+            library: Library::new(&settings.models),
+            units,
+            lost_functions,
+            problems,
+            stopwatch,
+        })
+    }
+}

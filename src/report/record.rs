@@ -1,0 +1,182 @@
+//! A finding as reports show it: complete, and free of the program it was found in.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
+
+use super::{Excerpt, Sources};
+use crate::finding::{Assignment, Finding, FindingId, Kind, Place, Verdict};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Record {
+    pub id: FindingId,
+    pub project: String,
+    pub kind: Kind,
+    pub verdict: Verdict,
+    pub place: Location,
+    pub source: Location,
+    pub message: String,
+    pub reason: String,
+    pub entry: String,
+    pub injected: Vec<String>,
+    /// Ends at `place`, or holds it.
+    pub trace: Vec<TraceStep>,
+    pub model: Vec<ModelValue>,
+    /// Relative to the output folder.
+    pub bundle: Option<String>,
+    pub attachments: Vec<Attachment>,
+    /// The worst of the findings that share this one's root cause.
+    pub cause: FindingId,
+    pub waiver: Option<Waiver>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Location {
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+    pub function: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct TraceStep {
+    #[serde(flatten)]
+    pub place: Location,
+    pub note: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub excerpt: Option<Excerpt>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ModelValue {
+    pub name: String,
+    pub value: i64,
+}
+
+/// The start of a bundle's input, driver or log, with other bytes than text written as `\xNN`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Attachment {
+    pub name: String,
+    pub text: String,
+}
+
+/// Why a finding does not fail a build.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Waiver {
+    Baseline,
+    /// The reason that a comment in the source gives.
+    Ignored(String),
+}
+
+impl Record {
+    /// `out` is the folder that holds its bundle.
+    pub fn new(finding: Finding, project: &str, sources: &mut Sources, out: &Path) -> Record {
+        let Finding { candidate, verdict, reason, entry, injected, bundle, .. } = finding;
+        let mut steps: Vec<_> = candidate.trace.iter().map(|step| (&step.place, step.note.as_str())).collect();
+        if !steps.iter().any(|(place, _)| **place == candidate.place) {
+            steps.push((&candidate.place, "the fault happens here"));
+        }
+        let step = |(place, note): (&Place, &str)| TraceStep {
+            place: place.into(),
+            note: note.to_owned(),
+            excerpt: sources.excerpt(place),
+        };
+        Record {
+            id: candidate.id.clone(),
+            project: project.to_owned(),
+            kind: candidate.kind,
+            verdict,
+            place: (&candidate.place).into(),
+            source: (&candidate.source).into(),
+            message: candidate.message.clone(),
+            reason,
+            entry,
+            injected,
+            trace: steps.into_iter().map(step).collect(),
+            model: candidate.model.iter().map(ModelValue::from).collect(),
+            attachments: bundle.as_ref().map(|bundle| attachments(&out.join(bundle))).unwrap_or_default(),
+            bundle,
+            cause: candidate.id.clone(),
+            waiver: None,
+        }
+    }
+
+    pub fn fails_build(&self) -> bool {
+        matches!(self.verdict, Verdict::Confirmed | Verdict::Candidate) && self.waiver.is_none()
+    }
+
+    /// How bad the kind of bug usually is, whatever the verdict.
+    pub fn severity(&self) -> &'static str {
+        ["high", "medium", "low"][harmlessness(self.kind)]
+    }
+
+    /// Findings share a cause if the same bad value enters the same function at the same place. Each leak is its own.
+    fn root_cause(&self) -> (Kind, Location, String, Option<Location>) {
+        let is_leak = matches!(self.kind, Kind::MemoryLeak | Kind::ResourceLeak);
+        let mut places = self.trace.iter().map(|step| &step.place);
+        let entrance = places.find(|place| place.function == self.place.function && **place != self.place);
+        let entrance = if is_leak { Some(&self.place) } else { entrance };
+        (self.kind, self.source.clone(), self.place.function.clone(), entrance.cloned())
+    }
+}
+
+/// Sorts findings worst first, and points each at the first with its root cause.
+pub fn arrange(records: &mut [Record]) {
+    records.sort_by_cached_key(|r| (r.verdict, harmlessness(r.kind), r.project.clone(), r.place.clone(), r.id.clone()));
+    let mut first_with = BTreeMap::new();
+    for record in records {
+        let key = (record.project.clone(), record.root_cause(), record.waiver.is_some());
+        record.cause = first_with.entry(key).or_insert(record.id.clone()).clone();
+    }
+}
+
+fn harmlessness(kind: Kind) -> usize {
+    match kind {
+        Kind::UseAfterFree
+        | Kind::DoubleFree
+        | Kind::InvalidFree
+        | Kind::OutOfBounds
+        | Kind::PathTraversal
+        | Kind::CommandInjection
+        | Kind::FormatString
+        | Kind::SensitiveDataLeak => 0,
+        Kind::NullDereference | Kind::UninitializedRead | Kind::DivisionByZero | Kind::AssertionFailure => 1,
+        Kind::MemoryLeak | Kind::ResourceLeak => 2,
+    }
+}
+
+fn attachments(bundle: &Path) -> Vec<Attachment> {
+    const LONGEST: u64 = 4096;
+    let is_shown =
+        |name: &str| ["input", "stdin", "driver", "sanitizer.log"].iter().any(|start| name.starts_with(start));
+    let files =
+        WalkDir::new(bundle).sort_by_file_name().into_iter().flatten().filter(|entry| entry.file_type().is_file());
+    let read = |entry: walkdir::DirEntry| {
+        let name = entry.relative_path().to_str().filter(|name| is_shown(name))?.to_owned();
+        let mut bytes = Vec::new();
+        File::open(entry.path()).ok()?.take(LONGEST).read_to_end(&mut bytes).ok()?;
+        let spell = |&byte: &u8| match byte {
+            b'\n' | b'\t' | b' '..=b'~' => char::from(byte).to_string(),
+            _ => format!("\\x{byte:02x}"),
+        };
+        (!bytes.is_empty()).then(|| Attachment { name, text: bytes.iter().map(spell).collect() })
+    };
+    files.filter_map(read).collect()
+}
+
+impl From<&Place> for Location {
+    fn from(Place { file, line, column, function }: &Place) -> Location {
+        Location { file: file.clone(), line: *line, column: *column, function: function.clone() }
+    }
+}
+
+impl From<&Assignment> for ModelValue {
+    fn from(assignment: &Assignment) -> ModelValue {
+        ModelValue { name: assignment.name.clone(), value: assignment.value }
+    }
+}
