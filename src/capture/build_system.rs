@@ -75,6 +75,8 @@ pub(super) fn build(folder: &Path, scripts: &[String], options: &Options) -> Res
     let (sandbox, recorder) = (Sandbox::new()?, Recorder::new(options.clang)?);
     let (tree, log) = (options.work.join("source"), options.work.join("build.log"));
     let commands = tree.join(".habeas-commands");
+    // The work folder may have come with the project, and with a link by this name.
+    fs::remove_file(&log).ok();
     let (mut transcript, mut first_failure) = (Vec::new(), None);
     for script in scripts {
         copy::tree(folder, &tree)?;

@@ -12,7 +12,7 @@ use super::layout::{absolute, is_header, is_part_of_project, language_of};
 
 /// Replaces `to` with a writable copy of `from` in which every source is out of date.
 pub(super) fn tree(from: &Path, to: &Path) -> Result<()> {
-    if to.exists() {
+    if to.symlink_metadata().is_ok() {
         fs::remove_dir_all(to).with_context(|| format!("cannot remove {}", to.display()))?;
     }
     let now = SystemTime::now();

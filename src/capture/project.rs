@@ -25,6 +25,11 @@ pub struct Project {
 }
 
 impl Project {
+    /// How reports name `path`: relative to the project, if it lies inside.
+    pub fn name_of(&self, path: &Path) -> String {
+        path.strip_prefix(&self.root).unwrap_or(path).to_string_lossy().into_owned()
+    }
+
     /// Whether findings in `file` go unreported.
     pub fn is_client(&self, file: &Path) -> bool {
         self.client_files.contains(file)

@@ -1,12 +1,12 @@
 //! The output folder. One run holds it at a time, every file appears whole, and only habeas's own files are removed.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use rustix::fs::{FlockOperation, flock};
+use rustix::fs::OFlags;
 use serde::Deserialize;
 use walkdir::WalkDir;
 
@@ -36,21 +36,17 @@ const BUNDLE_LIST: &str = "bundles";
 impl Output {
     /// Makes the folder if need be. Fails if another run holds it.
     pub fn open(folder: &Path) -> Result<Output> {
-        Output::lock(folder, FlockOperation::NonBlockingLockExclusive)
+        let lock = lock_file(&claim(folder)?)?;
+        if let Err(error) = lock.try_lock() {
+            ensure!(matches!(error, TryLockError::WouldBlock), "cannot lock {}: {error}", folder.display());
+            bail!("another run of habeas is writing to {}: wait for it, or give another --out", folder.display());
+        }
+        Ok(Output { folder: folder.canonicalize()?, _lock: lock })
     }
 
     /// Like [`open`](Output::open), but waits for another run to end.
     pub(super) fn wait_for(folder: &Path) -> Result<Output> {
-        Output::lock(folder, FlockOperation::LockExclusive)
-    }
-
-    fn lock(folder: &Path, operation: FlockOperation) -> Result<Output> {
-        let work = claim(folder)?;
-        let lock = File::open(&work)?;
-        if flock(&lock, operation).is_err() {
-            bail!("another run of habeas is writing to {}: wait for it, or give another --out", folder.display());
-        }
-        Ok(Output { folder: folder.canonicalize()?, _lock: lock })
+        Ok(Output { _lock: lock(&claim(folder)?)?, folder: folder.canonicalize()? })
     }
 
     /// An absolute path.
@@ -88,7 +84,7 @@ impl Output {
         let Some(bundle) = bundle else { return };
         let entries = WalkDir::new(self.folder.join(bundle)).contents_first(true).into_iter().flatten();
         let lines: String = entries.map(|entry| format!("{bundle}/{}\n", entry.relative_path().display())).collect();
-        let list = File::options().create(true).append(true).open(self.work().join(BUNDLE_LIST));
+        let list = appending(&self.work().join(BUNDLE_LIST));
         list.and_then(|mut list| list.write_all(lines.as_bytes())).ok();
     }
 
@@ -137,6 +133,23 @@ pub(super) fn claim(folder: &Path) -> Result<PathBuf> {
     }
     fs::create_dir_all(&work).with_context(|| format!("cannot write to {}", folder.display()))?;
     Ok(work)
+}
+
+/// Waits until no other process holds `folder`, and holds it until the result is dropped.
+pub(super) fn lock(folder: &Path) -> Result<File> {
+    let file = lock_file(folder)?;
+    file.lock().with_context(|| format!("cannot lock {}", folder.display()))?;
+    Ok(file)
+}
+
+/// Open for writing, which NFS requires of a file that is to be locked.
+fn lock_file(folder: &Path) -> Result<File> {
+    appending(&folder.join("lock")).with_context(|| format!("cannot write to {}", folder.display()))
+}
+
+/// An output folder may have come with the audited project, so a link in it is not followed.
+fn appending(path: &Path) -> io::Result<File> {
+    File::options().create(true).append(true).custom_flags(OFlags::NOFOLLOW.bits() as i32).open(path)
 }
 
 /// The report that an audit published in `folder`.

@@ -20,6 +20,10 @@ pub struct Summary {
     pub guesses: usize,
     pub units: Share,
     pub functions: Share,
+    /// The headers that were taken to declare the API.
+    pub public_headers: Vec<String>,
+    /// The programs and libraries that the build was seen to link.
+    pub targets: Vec<String>,
     /// What was left out or cut short, a sentence each.
     pub problems: Vec<String>,
     /// Stage one's own counters: queries by the layer that decided them, and what its budgets cut.

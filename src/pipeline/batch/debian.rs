@@ -1,14 +1,14 @@
 //! Downloads a source package from the machine's own repositories, without root and without changing apt's state.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use rustix::fs::{FlockOperation, flock};
 
 use super::fetch::run;
+use crate::pipeline::output;
 
 /// The package's `.dsc` file, in `folder`. The lists of packages are kept in `shared`.
 pub(super) fn download(package: &str, folder: &Path, shared: &Path) -> Result<PathBuf> {
@@ -25,8 +25,7 @@ fn update_lists(state: &Path) -> Result<()> {
     const ONE_DAY: Duration = Duration::from_secs(24 * 3600);
     fs::create_dir_all(state.join("lists/partial"))?;
     fs::create_dir_all(state.join("sources"))?;
-    let lock = File::open(state)?;
-    flock(&lock, FlockOperation::LockExclusive)?;
+    let _lock = output::lock(state)?;
     let stamp = state.join("updated");
     if stamp.metadata().and_then(|file| file.modified()).is_ok_and(|time| time.elapsed().is_ok_and(|age| age < ONE_DAY))
     {

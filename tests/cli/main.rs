@@ -1,0 +1,8 @@
+//! The `habeas` command, run as a user runs it.
+
+mod audit;
+mod bad_input;
+mod batch;
+mod commands;
+mod folder;
+mod formats;
