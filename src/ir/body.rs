@@ -116,7 +116,7 @@ pub enum Operand {
     Function(FuncId),
 }
 
-#[derive(Debug, Clone, Hash)]
+#[derive(Debug, Clone)]
 pub struct Inst {
     pub op: Op,
     /// An instruction that the compiler gave no place has that of a neighbour.

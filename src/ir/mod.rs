@@ -9,6 +9,8 @@ mod operands;
 mod print;
 mod program;
 mod source_type;
+#[cfg(test)]
+mod tests;
 mod verify;
 
 pub use body::{

@@ -180,7 +180,7 @@ pub struct Field {
     /// Without template arguments; empty if anonymous.
     pub record: String,
     pub record_size: u64,
-    /// Empty if no unit has debug information for the record.
+    /// Empty for bit-fields, and where debug information is missing or ambiguous.
     pub name: String,
     pub offset: u64,
 }

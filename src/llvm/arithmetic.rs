@@ -20,6 +20,13 @@ impl Builder {
         self.select(is_less, right, left)
     }
 
+    /// -1, 0 or 1.
+    pub(super) fn three_way(&mut self, less: CompareOp, left: Operand, right: Operand, ty: Type) -> Operand {
+        let (is_less, is_greater) = (self.compare(less, left, right), self.compare(less, right, left));
+        let (is_less, is_greater) = (self.resize(is_less, ty), self.resize(is_greater, ty));
+        self.binary(Sub, is_greater, is_less)
+    }
+
     pub(super) fn negate(&mut self, value: Operand) -> Operand {
         let zero = self.like(value, 0);
         self.binary(Sub, zero, value)

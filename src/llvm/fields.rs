@@ -131,19 +131,18 @@ fn has_literal_struct(ty: Ty) -> bool {
     if ty.is_array() { has_literal_struct(ty.element(0)) } else { ty.is_struct() && ty.struct_name().is_none() }
 }
 
-/// Of several at one offset, as an empty base and a field can be, the last; of bit-fields, the first.
+/// Of several at one offset, as an empty base and a field can be, the last.
 fn member_at(record: &Record, offset: u64) -> Option<&Member> {
-    let start = record.members.iter().map(|member| member.offset).filter(|&start| start <= offset).max()?;
-    let mut members = record.members.iter().filter(|member| member.offset == start);
-    members.clone().find(|member| member.is_bit_field).or_else(|| members.next_back())
+    record.members.iter().filter(|member| member.offset <= offset).max_by_key(|member| member.offset)
 }
 
-/// An anonymous union goes by its first member.
+/// An anonymous union goes by its first member. An access to a bit-field reads its neighbours too, so it has no name.
 fn member_name<'t>(types: &'t SourceTypes, member: &'t Member) -> &'t str {
     match &types[member.ty] {
         SourceType::Record(record) if member.name.is_empty() && !member.is_base => {
             record.members.first().map_or("", |first| member_name(types, first))
         }
+        _ if member.is_bit_field => "",
         _ => &member.name,
     }
 }

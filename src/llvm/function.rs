@@ -42,7 +42,7 @@ pub(super) fn lower<'m>(unit: &mut UnitLowering<'m>, id: FuncId, function: Value
     for block in order {
         lowering.lower_block(block);
     }
-    lowering.name_parameters(function);
+    lowering.name_parameters();
     let mut body = lowering.code.body;
     body.insts.shrink_to_fit();
     body

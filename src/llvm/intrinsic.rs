@@ -75,7 +75,11 @@ impl<'m> FunctionLowering<'_, 'm> {
             }
             _ => {
                 return self.by_lane(call.ty(), call.arguments(), |lowering, inputs, ty| {
-                    let value = expand(&mut lowering.code, family, variant, inputs);
+                    let value = match (family, inputs) {
+                        ("scmp", &[left, right]) => Some(lowering.code.three_way(SLt, left, right, ty)),
+                        ("ucmp", &[left, right]) => Some(lowering.code.three_way(ULt, left, right, ty)),
+                        _ => expand(&mut lowering.code, family, variant, inputs),
+                    };
                     value.or_else(|| lowering.maths(family, inputs, ty))
                 });
             }

@@ -16,6 +16,8 @@ mod raw;
 mod scalars;
 #[cfg(test)]
 pub(crate) mod testing;
+#[cfg(test)]
+mod tests;
 mod unit;
 mod variables;
 mod vector;

@@ -19,7 +19,8 @@ pub(crate) fn program_with(files: &[(&str, &str)], flags: &[&str], targets: &[Ve
         let mut clang = Command::new(crate::capture::Clang::find().unwrap().path());
         let output = clang
             .current_dir(&root)
-            .args(["-Wno-everything", name])
+            .arg("-Wno-everything")
+            .arg(root.join(name))
             .args(&lowering_flags)
             .args(flags)
             .output()

@@ -1,5 +1,6 @@
 //! Parameters and stack variables: which need memory, and what they are called.
 
+use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use super::builder::WORD;
@@ -7,7 +8,7 @@ use super::debug_info::variable_name;
 use super::function::FunctionLowering;
 use super::raw::{Opcode, Ty, Value, ValueKind};
 use super::scalars::flatten;
-use crate::ir::{Local, Op, Operand, Slot, Type};
+use crate::ir::{Inst, Local, Op, Operand, Slot, Type};
 
 impl<'m> FunctionLowering<'_, 'm> {
     pub(super) fn declare_variables(&mut self, function: Value<'m>) {
@@ -74,39 +75,44 @@ impl<'m> FunctionLowering<'_, 'm> {
         Some(())
     }
 
-    /// Unoptimised code copies each parameter to a variable, and only that has a name.
-    pub(super) fn name_parameters(&mut self, function: Value<'m>) {
+    /// Unoptimised code starts by copying each parameter to a variable, and only that has a name.
+    pub(super) fn name_parameters(&mut self) {
         let body = &mut self.code.body;
-        // For each register, the parameter that it holds or the slot that it points into.
-        let mut origins: Vec<_> = body.regs.indices().map(Operand::Reg).collect();
-        let origin =
-            |origins: &[Operand], operand| if let Operand::Reg(reg) = operand { origins[reg.index()] } else { operand };
-        let copies = function.parameters().count();
-        for inst in body.insts.iter().take(4 * copies).take_while(|inst| !matches!(inst.op, Op::End(_))) {
-            let (value, address) = match &inst.op {
-                &Op::Cast { to, value: from, .. } | &Op::Offset { to, base: from, .. } => {
-                    origins[to.index()] = origin(&origins, from);
-                    continue;
+        // The copies have no place of their own. Going backwards, each passes its target's name to its source.
+        let copies =
+            body.insts.iter().take_while(|inst| inst.loc.column == 0 && !matches!(inst.op, Op::End(_))).count();
+        let mut names = FxHashMap::<Operand, &str>::default();
+        for inst in body.insts.raw[..copies].iter().rev() {
+            let name_of = |names: &FxHashMap<_, _>, target| match target {
+                Operand::Slot(slot) if !body.slots[slot].name.is_empty() => Some(body.slots[slot].name.as_str()),
+                _ => names.get(&target).copied(),
+            };
+            let (source, name) = match inst.op {
+                Op::Set { local, value } => (value, Some(body.locals[local].name.as_str())),
+                Op::Cast { to, value, .. } => (value, name_of(&names, Operand::Reg(to))),
+                Op::Store { address, value, .. } => {
+                    (value, name_of(&names, base_of(&body.insts.raw[..copies], address)))
                 }
-                &Op::Set { local, value } => (value, Err(local)),
-                &Op::Store { address, value, .. } => (value, Ok(address)),
-                Op::Call(call) if call.arguments.len() == 3 && inst.loc.column == 0 => {
-                    (call.arguments[1], Ok(call.arguments[0]))
+                Op::Call(ref call) if call.arguments.len() == 3 => {
+                    (call.arguments[1], name_of(&names, call.arguments[0]))
                 }
                 _ => continue,
             };
-            let name = match address.map(|address| origin(&origins, address)) {
-                Ok(Operand::Slot(slot)) => &body.slots[slot].name,
-                Err(local) => &body.locals[local].name,
-                Ok(_) => continue,
-            };
-            if let Operand::Reg(reg) = origin(&origins, value)
-                && let Some(parameter) = body.parameter_names.get_mut(reg.index()).filter(|known| known.is_empty())
-            {
-                parameter.clone_from(name);
-            }
+            names.extend(name.map(|name| (source, name)));
+        }
+        for (index, known) in body.parameter_names.iter_mut().enumerate().filter(|(_, known)| known.is_empty()) {
+            known.push_str(names.get(&Operand::Reg(index.into())).unwrap_or(&""));
         }
     }
+}
+
+/// What `address` is an offset from.
+fn base_of(insts: &[Inst], address: Operand) -> Operand {
+    let base = insts.iter().find_map(|inst| match inst.op {
+        Op::Offset { to, base, .. } if Operand::Reg(to) == address => Some(base),
+        _ => None,
+    });
+    base.unwrap_or(address)
 }
 
 /// Whether `user` reads, writes or scopes the whole variable, and does not take its address.

@@ -208,3 +208,7 @@ impl fmt::Display for Problem {
         }
     }
 }
+
+#[cfg(test)]
+#[path = "load_tests.rs"]
+mod tests;

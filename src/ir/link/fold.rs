@@ -73,7 +73,9 @@ fn contents(item: &Item) -> u64 {
         Entity::Function(function) => {
             (&function.signature, function.is_public).hash(&mut hasher);
             if let Some(body) = &function.body {
-                (&body.insts.raw, &body.regs.raw).hash(&mut hasher);
+                // Not the file: a function that the compiler made up has that of its unit.
+                body.insts.iter().for_each(|inst| (&inst.op, inst.loc.line).hash(&mut hasher));
+                body.regs.raw.hash(&mut hasher);
                 body.slots.iter().for_each(|slot| slot.size.hash(&mut hasher));
             }
         }

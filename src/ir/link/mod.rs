@@ -7,6 +7,8 @@ mod fold;
 mod item;
 mod resolve;
 mod tables;
+#[cfg(test)]
+mod tests;
 
 use index_vec::IndexVec;
 use rayon::prelude::*;
