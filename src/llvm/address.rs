@@ -6,7 +6,7 @@ use super::builder::WORD;
 use super::function::{FunctionLowering, Operands};
 use super::raw::{Opcode, Value};
 use super::scalars::flatten;
-use crate::ir::{BinaryOp, CastOp, FieldId, Op, Operand, Type};
+use crate::ir::{BinaryOp, CastOp, FieldId, LocalId, Op, Operand, Type};
 
 /// The innermost struct field that an address names.
 #[derive(Clone, Copy, Default)]
@@ -114,7 +114,7 @@ impl<'m> FunctionLowering<'_, 'm> {
     }
 
     /// The local that stands for the memory at `pointer`.
-    pub(super) fn local_at(&self, pointer: Value<'m>) -> Option<crate::ir::LocalId> {
+    pub(super) fn local_at(&self, pointer: Value<'m>) -> Option<LocalId> {
         self.locals.get(&pointer).copied().filter(|_| pointer.is(Opcode::LLVMAlloca))
     }
 

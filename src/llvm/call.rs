@@ -1,6 +1,6 @@
 //! Calls and landing pads.
 
-use smallvec::smallvec;
+use smallvec::{SmallVec, smallvec};
 
 use super::function::{FunctionLowering, Operands};
 use super::raw::Value;
@@ -28,8 +28,7 @@ impl<'m> FunctionLowering<'_, 'm> {
     }
 
     pub(super) fn call_library(&mut self, name: &str, arguments: &[Operand], result: Option<Type>) -> Operands {
-        let parameters: smallvec::SmallVec<[Type; 3]> =
-            arguments.iter().map(|&argument| self.code.type_of(argument)).collect();
+        let parameters: SmallVec<[Type; 3]> = arguments.iter().map(|&argument| self.code.type_of(argument)).collect();
         let callee = Operand::Function(self.unit.library_function(name, &parameters, result));
         self.push_call(callee, arguments.to_vec(), result, None)
     }

@@ -49,17 +49,22 @@ impl<'m> FunctionLowering<'_, 'm> {
 
     /// Reads a `llvm.dbg.*` call.
     pub(super) fn describe_variable(&mut self, call: Value<'m>) -> Option<()> {
-        let value = call.operand(0).as_node()?.value(0)?;
+        let (value, is_address) = match call.intrinsic()? {
+            "dbg.declare" => (0, true),
+            "dbg.assign" => (4, true),
+            _ => (0, false),
+        };
+        let value = call.arguments().nth(value)?.as_node()?.value(0)?;
         let node = call.arguments().nth(1)?.as_node()?;
+        let local = self.local_at(value).filter(|_| is_address);
         let body = &mut self.code.body;
-        if let Some(&local) = self.locals.get(&value) {
+        if let Some(local) = local {
             let variable = self.unit.debug.variable(node);
             (body.locals[local].name, body.locals[local].source_type) = (variable.name, Some(variable.source_type));
             return Some(());
         }
         match *self.values.get(&value)?.first()? {
-            // `dbg.value` of a slot describes a pointer to it.
-            Operand::Slot(slot) if call.intrinsic() == Some("dbg.declare") => {
+            Operand::Slot(slot) if is_address => {
                 let variable = self.unit.debug.variable(node);
                 let slot = &mut body.slots[slot];
                 (slot.name, slot.loc, slot.source_type) = (variable.name, variable.loc, Some(variable.source_type));

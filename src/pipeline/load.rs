@@ -14,7 +14,7 @@ use rayon::prelude::*;
 use rustix::process::{Resource, Rlimit, setrlimit};
 use serde::Serialize;
 
-use crate::capture::{Clang, CompileUnit, Language, Project};
+use crate::capture::{Clang, CompileUnit, Language, LinkTarget, Project};
 use crate::ir::{self, FileRole, Op, Program, Unit, UnitId};
 use crate::llvm::{self, Lowered};
 
@@ -72,9 +72,8 @@ pub fn load(project: &Project, clang: &Clang, progress: &(dyn Fn(usize, usize) +
     let units = project.units.iter().zip(outcomes.into_values());
     let mut objects: Vec<_> = units.map(|(unit, outcome)| object(unit, outcome, project, &mut problems)).collect();
     mark_public(&mut objects, project);
-    let members = |target: &crate::capture::LinkTarget| {
-        target.units.iter().chain(&target.library_units).copied().map(UnitId::new).collect()
-    };
+    let members =
+        |target: &LinkTarget| target.units.iter().chain(&target.library_units).copied().map(UnitId::new).collect();
     let program = ir::link(objects, &project.targets.iter().map(members).collect::<Vec<_>>());
     problems.extend(unsupported(&program));
     Ok(Loaded { program, problems })

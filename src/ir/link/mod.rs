@@ -34,6 +34,14 @@ pub fn link(mut objects: Vec<Program>, targets: &[Vec<UnitId>]) -> Program {
     }
 
     let resolved = resolve::resolve(&items, &program.units, &numberings, &targets);
+    // The copy that is kept of a library's inline function may be a test's.
+    for (id, &replacement) in resolved.iter_enumerated() {
+        if matches!(&items[id].entity, Entity::Function(function) if function.is_public)
+            && let Entity::Function(function) = &mut items[replacement].entity
+        {
+            function.is_public = true;
+        }
+    }
     items.raw.par_iter_mut().for_each(|item| {
         let numbering = numberings[item.unit];
         item.detach(|symbol| resolved[numbering.item(symbol)]);
@@ -75,21 +83,14 @@ impl Numbering {
 
 /// Numbers the items that are kept, and gives each other the number of the one that stands for it.
 fn final_symbols(items: &IndexVec<ItemId, Item>, kept: &IndexVec<ItemId, ItemId>) -> IndexVec<ItemId, Symbol> {
-    let (mut function, mut global) = (FuncId::new(0), GlobalId::new(0));
-    let number = |(id, item): (ItemId, &Item)| {
-        let (symbol, step) = (
-            if item.is_function() { Symbol::Function(function) } else { Symbol::Global(global) },
-            usize::from(kept[id] == id),
-        );
-        if item.is_function() {
-            function += step
-        } else {
-            global += step
-        }
-        symbol
+    let (mut functions, mut globals) = ((0..).map(FuncId::new), (0..).map(GlobalId::new));
+    let number = |(id, item): (ItemId, &Item)| match item.entity {
+        _ if kept[id] != id => None,
+        Entity::Function(_) => functions.next().map(Symbol::Function),
+        Entity::Global(_) => globals.next().map(Symbol::Global),
     };
-    let own: IndexVec<ItemId, Symbol> = items.iter_enumerated().map(number).collect();
-    kept.iter().map(|&id| own[id]).collect()
+    let own: IndexVec<ItemId, _> = items.iter_enumerated().map(number).collect();
+    kept.iter().map(|&id| own[id].expect("what stands for an item is kept")).collect()
 }
 
 fn renumber(unit: &mut Unit, renumbered: impl Fn(Symbol) -> Symbol) {

@@ -75,12 +75,14 @@ pub(super) fn resolve(
         }
     }
 
+    exports.par_iter_mut().for_each(|(_, exports)| exports.sort_by_key(|export| Reverse(export.linkage)));
+
     let step = |(index, item): (usize, &Item)| {
         let (id, key) = (ItemId::new(index), (item.symbol(), item.is_function()));
         if item.is_definition() && matches!(item.linkage(), Linkage::Internal | Linkage::Strong) {
             return id;
         }
-        let chosen = exports.get(&key).and_then(|exports| choose(items, id, exports, targets));
+        let chosen = exports.get(&key).and_then(|exports| choose(items, item, exports, targets));
         chosen.unwrap_or_else(|| if item.is_definition() { id } else { declarations[&key] })
     };
     let steps = IndexVec::<ItemId, _>::from_vec(items.raw.par_iter().enumerate().map(step).collect());
@@ -96,32 +98,32 @@ pub(super) fn resolve(
     steps.indices().map(|id| if steps[steps[id]] == steps[id] { steps[id] } else { follow(id) }).collect()
 }
 
-/// The definition for a declaration, or for a definition that may give way.
-fn choose(items: &IndexVec<ItemId, Item>, user: ItemId, exports: &[Export], targets: &Targets) -> Option<ItemId> {
-    let item = &items[user];
-    let strongest = exports.iter().map(|export| export.linkage).max()?;
-    let mut linked = exports.iter().filter(|export| targets.are_linked(item.unit, export.unit));
-    let best = if strongest == Linkage::Strong {
-        linked.min_by_key(|export| {
+/// The definition for a declaration, or for a definition that may give way. `exports` come strongest first.
+fn choose(items: &IndexVec<ItemId, Item>, item: &Item, exports: &[Export], targets: &Targets) -> Option<ItemId> {
+    let first = exports[0];
+    if exports.len() > 1 && !targets.0[item.unit].is_empty() {
+        let mut linked = exports.iter().filter(|export| targets.are_linked(item.unit, export.unit)).peekable();
+        let closest = |export: &&Export| {
             let positions = || targets.shared(item.unit, export.unit);
-            let closeness =
-                (export.linkage == Linkage::Strong).then(|| (Reverse(positions().count()), positions().next()));
-            (Reverse(export.linkage), closeness)
-        })
-    } else {
-        // The same answer, without looking at each of a template's thousand copies.
-        linked.clone().find(|export| export.linkage == strongest).or_else(|| linked.next())
-    };
-    if let Some(best) = best.filter(|best| best.linkage == Linkage::Strong || !targets.0[item.unit].is_empty()) {
-        return Some(best.item);
+            (Reverse(positions().count()), positions().next())
+        };
+        let best = match linked.peek() {
+            Some(export) if export.linkage == Linkage::Strong => {
+                linked.take_while(|export| export.linkage == Linkage::Strong).min_by_key(closest)
+            }
+            _ => linked.next(),
+        };
+        if let Some(best) = best {
+            return Some(best.item);
+        }
     }
     // Copies that come from one place in the source count as a sole definition, and so do tentative ones.
-    let mut rivals = exports.iter().filter(|export| export.linkage == strongest).map(|export| export.item);
-    let first = rivals.next()?;
+    let mut rivals = exports.iter().take_while(|export| export.linkage == first.linkage);
     let is_tentative =
-        strongest == Linkage::Weak && matches!(&item.entity, Entity::Global(global) if !global.is_constant);
-    let gives_way = !item.is_definition() || item.linkage() < strongest;
-    (is_tentative || gives_way && rivals.all(|rival| items[rival].loc() == items[first].loc())).then_some(first)
+        first.linkage == Linkage::Weak && matches!(&item.entity, Entity::Global(global) if !global.is_constant);
+    let gives_way = !item.is_definition() || item.linkage() < first.linkage;
+    (is_tentative || gives_way && rivals.all(|rival| items[rival.item].loc() == items[first.item].loc()))
+        .then_some(first.item)
 }
 
 /// As `int f();` does in C.

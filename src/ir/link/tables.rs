@@ -106,7 +106,7 @@ struct TypeMerger<'a> {
     maps: IndexVec<UnitId, IndexVec<TypeId, Option<TypeId>>>,
     by_parts: FxHashMap<SourceType, TypeId>,
     by_place: FxHashMap<Identity<'a>, TypeId>,
-    definitions: FxHashMap<&'a str, Vec<(UnitId, TypeId, Identity<'a>)>>,
+    definitions: FxHashMap<&'a str, Vec<Definition<'a>>>,
     /// Merged records whose members still have their unit's ids.
     unfinished: Vec<(UnitId, TypeId)>,
 }
@@ -114,16 +114,27 @@ struct TypeMerger<'a> {
 /// The last part hashes the members, since a macro or a template can make many anonymous records on one line.
 type Identity<'a> = (&'a str, Loc, u64, u64);
 
+/// A named record, and the units that define it alike. `ty` is its id in the first.
+struct Definition<'a> {
+    identity: Identity<'a>,
+    ty: TypeId,
+    units: Vec<UnitId>,
+}
+
 impl<'a> TypeMerger<'a> {
     fn new(sources: &'a IndexVec<UnitId, SourceTypes>, targets: &'a Targets) -> Self {
-        let mut definitions: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        let mut definitions: FxHashMap<_, Vec<Definition>> = FxHashMap::default();
         for (unit, types) in sources.iter_enumerated() {
             for (id, ty) in types.iter_enumerated() {
                 if let SourceType::Record(record) = ty
                     && !record.name.is_empty()
                     && let Some(identity) = identity(record, types)
                 {
-                    definitions.entry(record.name.as_str()).or_default().push((unit, id, identity));
+                    let known = definitions.entry(record.name.as_str()).or_default();
+                    match known.iter_mut().find(|definition| definition.identity == identity) {
+                        Some(definition) => definition.units.push(unit),
+                        None => known.push(Definition { identity, ty: id, units: vec![unit] }),
+                    }
                 }
             }
         }
@@ -171,11 +182,10 @@ impl<'a> TypeMerger<'a> {
     /// The sole definition of a record that `user` only declares: in the project, or else among the units linked to it.
     fn definition(&self, user: UnitId, name: &str) -> Option<(UnitId, TypeId)> {
         let all = self.definitions.get(name)?;
-        [false, true].into_iter().find_map(|must_be_linked| {
-            let mut candidates = all.iter().filter(|other| !must_be_linked || self.targets.are_linked(user, other.0));
-            let &(unit, ty, identity) = candidates.next()?;
-            candidates.all(|other| other.2 == identity).then_some((unit, ty))
-        })
+        let is_linked =
+            |definition: &Definition| definition.units.iter().any(|&unit| self.targets.are_linked(user, unit));
+        let mut candidates = all.iter().filter(|definition| all.len() == 1 || is_linked(definition));
+        candidates.next().filter(|_| candidates.next().is_none()).map(|sole| (sole.units[0], sole.ty))
     }
 }
 
