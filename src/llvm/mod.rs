@@ -71,5 +71,5 @@ fn parse<'c>(context: &'c Context, bytes: &[u8]) -> Result<Module<'c>, Error> {
 }
 
 fn invalid(message: &str) -> Error {
-    Error::Invalid(message.lines().next().unwrap_or_default().trim_start_matches([':', ' ']).to_owned())
+    Error::Invalid(message.lines().next().unwrap_or_default().trim_start_matches([':', ' ']).replacen("error: ", "", 1))
 }

@@ -98,7 +98,8 @@ fn lower(unit: &CompileUnit, clang: &Clang, flags: &[OsString]) -> Result<Lowere
         succeed(output)?;
         fs::read(&unit.source)?
     } else {
-        succeed(clang.command(unit).args(flags).output().context("cannot run Clang")?)?
+        // With a fixed `__DATE__` and `__TIME__`, the program is the same in every run.
+        succeed(clang.command(unit).args(flags).env("SOURCE_DATE_EPOCH", "0").output().context("cannot run Clang")?)?
     };
     Ok(catch_unwind(|| llvm::lower(&bitcode)).map_err(|_| anyhow!("habeas panicked while lowering it"))??)
 }
@@ -119,7 +120,7 @@ fn place_files(mut lowered: Lowered, unit: &CompileUnit, project: &Project) -> L
     for (index, file) in lowered.program.files.iter_mut().enumerate() {
         let path = unit.directory.join(&file.path);
         file.path = path.canonicalize().unwrap_or(path);
-        file.name = report_name(&file.path, project);
+        file.name = project.name_of(&file.path);
         // A build may compile files from outside the project, and bitcode may have been built anywhere.
         let is_own = file.path.starts_with(&project.root) || index == 0 || is_foreign && !file.path.starts_with("/usr");
         file.role = if project.is_client(&file.path) || index == 0 && unit.is_client {
@@ -133,12 +134,8 @@ fn place_files(mut lowered: Lowered, unit: &CompileUnit, project: &Project) -> L
     lowered
 }
 
-fn report_name(path: &Path, project: &Project) -> String {
-    path.strip_prefix(&project.root).unwrap_or(path).to_string_lossy().into_owned()
-}
-
 fn object(unit: &CompileUnit, outcome: Result<Lowered>, project: &Project, problems: &mut Vec<Problem>) -> Program {
-    let (source, name) = (unit.source.clone(), || report_name(&unit.source, project));
+    let (source, name) = (unit.source.clone(), || project.name_of(&unit.source));
     match outcome {
         Ok(Lowered { mut program, has_debug_info, failed_functions }) => {
             problems.extend((!has_debug_info).then(|| Problem::NoDebugInfo { unit: name() }));
