@@ -45,6 +45,9 @@ pub(super) fn find(
         ensure!(!headers.is_empty(), "`public-headers` matches no header under {}", captured.root.display());
         return Ok(declared_in(headers, true));
     }
+    if !targets.is_empty() && targets.iter().all(|target| target.kind == TargetKind::Program) {
+        return Ok(declared_in(Vec::new(), true));
+    }
     let rules = install::Rules::read(&captured.files);
     let installed = headers_where(&|header, _| rules.installs(header));
     let included = headers_where(&|_, relative| relative.iter().any(|name| name == "include") && !is_private(relative));

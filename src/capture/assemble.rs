@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 
 use super::command::Step;
 use super::targets::Linker;
-use super::{CompileUnit, Language, Options, Project, api, flags, layout};
+use super::{CompileUnit, Language, LinkTarget, Options, Project, TargetKind, api, flags, layout};
 
 pub(super) struct Captured {
     pub(super) name: String,
@@ -69,7 +69,7 @@ pub(super) fn project(captured: Captured, options: &Options) -> Result<Project> 
     let targets = linker.into_targets();
 
     let mut units: Vec<CompileUnit> = distinct.values().map(|&unit| unit.clone()).collect();
-    let client_files = client_files(&captured, &units, options);
+    let client_files = client_files(&captured, &units, &targets, options);
     for unit in &mut units {
         unit.is_client = client_files.contains(&unit.source);
     }
@@ -88,12 +88,30 @@ fn identity(unit: &CompileUnit) -> (&Path, Language, Vec<&String>) {
     (&unit.source, unit.language, unit.flags.iter().filter(|flag| !flags::only_affects_linkage(flag)).collect())
 }
 
-fn client_files(captured: &Captured, units: &[CompileUnit], options: &Options) -> BTreeSet<PathBuf> {
+fn client_files(
+    captured: &Captured,
+    units: &[CompileUnit],
+    targets: &[LinkTarget],
+    options: &Options,
+) -> BTreeSet<PathBuf> {
     let relative = |path: &PathBuf| path.strip_prefix(&captured.root).map(Path::to_owned).ok();
-    let is_named_so = |path: &PathBuf| relative(path).is_some_and(|path| layout::is_client_name(&path));
+    let test_programs: Vec<&PathBuf> = targets.iter().filter_map(test_source).map(|unit| &units[unit].source).collect();
+    let is_named_so = |path: &PathBuf| {
+        test_programs.contains(&path) || relative(path).is_some_and(|path| layout::is_client_name(&path))
+    };
     // A project that is nothing but tests is what the user wants audited.
     let by_name = captured.guesses_clients && !units.iter().all(|unit| is_named_so(&unit.source));
     let is_excluded = |path: &PathBuf| relative(path).is_some_and(|path| layout::matches(options.exclude, &path));
     let all = captured.files.iter().chain(units.iter().map(|unit| &unit.source));
     all.filter(|path| by_name && is_named_so(path) || is_excluded(path)).cloned().collect()
+}
+
+/// A name such as `xmltest` or `testlib` marks a test only if that one unit makes a program around a library.
+fn test_source(target: &LinkTarget) -> Option<usize> {
+    let name = target.output.file_name()?.to_str()?;
+    let is_test = name.starts_with("test") || name.ends_with("test") || name.ends_with("tests");
+    match target.units[..] {
+        [unit] if is_test && target.kind == TargetKind::Program && !target.library_units.is_empty() => Some(unit),
+        _ => None,
+    }
 }

@@ -25,9 +25,9 @@ impl Rules {
             match file.file_name().and_then(|name| name.to_str()).unwrap_or_default() {
                 "cmake_install.cmake" => rules.paths.extend(cmake_paths(&text())),
                 "intro-installed.json" => rules.paths.extend(meson_paths(&text())),
-                name if name.ends_with(".am") => rules.names.extend(make_names(&text())),
+                "Makefile.am" => rules.names.extend(make_names(&with_includes(file), true)),
                 "Makefile" | "makefile" | "GNUmakefile" if !file.with_file_name("Makefile.am").exists() => {
-                    rules.names.extend(make_names(&text()));
+                    rules.names.extend(make_names(&with_includes(file), false));
                 }
                 _ => {}
             }
@@ -70,8 +70,22 @@ fn meson_paths(json: &str) -> Vec<PathBuf> {
     installed.into_keys().filter(|path| path.is_absolute()).map(|path| absolute(Path::new("/"), path)).collect()
 }
 
+/// A Makefile's text, followed by that of the files it includes by a plain path.
+fn with_includes(makefile: &Path) -> String {
+    let (mut whole, mut seen, mut pending) = (String::new(), BTreeSet::new(), vec![makefile.to_owned()]);
+    let folder = makefile.with_file_name("");
+    while let Some(file) = pending.pop() {
+        let text = read_text(&file).unwrap_or_default();
+        let names = text.lines().filter_map(|line| line.trim_start_matches('-').strip_prefix("include "));
+        let paths = names.map(|name| absolute(&folder, name.trim().trim_start_matches("$(srcdir)/")));
+        pending.extend(paths.filter(|path| seen.insert(path.clone())));
+        whole.extend([&text, "\n"]);
+    }
+    whole
+}
+
 /// The words in the recipes of `install` targets and in Automake's installed lists, with variables followed.
-fn make_names(makefile: &str) -> BTreeSet<String> {
+fn make_names(makefile: &str, is_automake: bool) -> BTreeSet<String> {
     let text = makefile.replace("\\\n", " ");
     let mut variables: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     let mut pending = Vec::new();
@@ -83,9 +97,8 @@ fn make_names(makefile: &str) -> BTreeSet<String> {
             let name = name.trim_end_matches([' ', '\t', '+', ':', '?']).trim();
             variables.entry(name).or_default().push(value);
             let is_kept_back = ["noinst_", "check_", "EXTRA_"].iter().any(|prefix| name.contains(prefix));
-            let is_listed =
-                name.ends_with("include_HEADERS") || name.contains("include_") && name.ends_with("_HEADERS");
-            pending.extend(((is_listed || name.ends_with("bin_PROGRAMS")) && !is_kept_back).then_some(value));
+            let is_list = is_automake && (name.ends_with("_HEADERS") || name.ends_with("_PROGRAMS"));
+            pending.extend((is_list && !is_kept_back).then_some(value));
         } else if line.contains(':') {
             is_installing = line.starts_with("install");
         }

@@ -110,11 +110,13 @@ fn meson() {
 #[test]
 fn autotools_with_libtool() {
     let configure = "AC_INIT([box], [1])\nAM_INIT_AUTOMAKE([foreign])\nLT_INIT\nAC_PROG_CC\nAC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n";
-    let makefile = "lib_LTLIBRARIES = libbox.la\nlibbox_la_SOURCES = box.c\nAPI = box.h\ninclude_HEADERS = $(API)\n\
+    let makefile = "lib_LTLIBRARIES = libbox.la\nlibbox_la_SOURCES = box.c\ninclude api.mk\ninclude_HEADERS = $(API)\n\
                     noinst_HEADERS = detail.h\nbin_PROGRAMS = tool\ntool_LDADD = libbox.la -lm\n";
-    assert_library_and_tool(
-        &Fixture::new(&LIBRARY_AND_TOOL).with(&[("configure.ac", configure), ("Makefile.am", makefile)]),
-    );
+    assert_library_and_tool(&Fixture::new(&LIBRARY_AND_TOOL).with(&[
+        ("configure.ac", configure),
+        ("Makefile.am", makefile),
+        ("api.mk", "API = box.h\n"),
+    ]));
 }
 
 #[test]
@@ -137,6 +139,14 @@ fn generated_sources_removed_response_files_partial_links_and_assembly() {
     assert!(project.targets[0].system_libraries[1].ends_with("empty.o") && project.problems.is_empty());
     assert!(project.units[1].source.is_file() && project.units[1].flags == ["-DSIZE=3"]);
     assert!(!project.exposes(0, "box_open", true));
+}
+
+#[test]
+fn a_program_of_one_source_that_is_called_a_test_is_a_client() {
+    let makefile = "all:\n\tcc -c box.c latest.c\n\tar rc libbox.a box.o latest.o\n\tcc tool.c libbox.a -o boxtest\n";
+    let project =
+        Fixture::new(&LIBRARY_AND_TOOL).with(&[("Makefile", makefile), ("latest.c", "")]).capture("").unwrap();
+    assert_eq!(project.units.iter().map(|unit| unit.is_client).collect::<Vec<_>>(), [false, false, true]);
 }
 
 #[test]

@@ -130,6 +130,7 @@ fn make_report(subject: &Subject, findings: Vec<Finding>, known: &BTreeSet<Findi
         failure: project.build_failure.clone(),
         guesses: guesses.len(),
         units: subject.units,
+        clients: project.units.iter().filter(|unit| unit.is_client).map(|unit| project.name_of(&unit.source)).collect(),
         public_headers: project.api.headers.iter().map(|header| project.name_of(header)).collect(),
         targets: project.targets.iter().map(|target| project.name_of(&target.output)).collect(),
         problems: subject.problems.iter().cloned().chain(problems).collect(),

@@ -20,6 +20,8 @@ pub struct Summary {
     pub guesses: usize,
     pub units: Share,
     pub functions: Share,
+    /// The units in which nothing is reported: tests, examples and excluded paths.
+    pub clients: Vec<String>,
     /// The headers that were taken to declare the API.
     pub public_headers: Vec<String>,
     /// The programs and libraries that the build was seen to link.

@@ -107,8 +107,8 @@ pub enum SandboxError {
     #[error("the sandbox needs bubblewrap, which is not installed: `apt-get install bubblewrap`")]
     Missing,
     #[error(
-        "the sandbox cannot start ({0}). It needs user namespaces: in a container, allow them; on Ubuntu, give bwrap \
-         an AppArmor profile that has `userns`"
+        "the sandbox cannot start ({0}). It needs user namespaces: in a container, allow them; on Ubuntu, load \
+         AppArmor's profile bwrap-userns-restrict"
     )]
     Refused(String),
     #[error("cannot run the sandbox: {0}")]

@@ -61,3 +61,12 @@ fn apt_get(state: &Path) -> Command {
     command.args(["-oDir::Etc::SourceList=/dev/null", "-oDir::Cache::pkgcache=", "-oDir::Cache::srcpkgcache="]);
     command
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn both_of_apt_s_formats_become_sources() {
+        assert_eq!(super::for_sources("# deb a b\ndeb [k=v] a b main"), "# deb a b\ndeb-src [k=v] a b main\n");
+        assert_eq!(super::for_sources("Types: deb\nURIs: a"), "Types: deb-src\nURIs: a\n");
+    }
+}
