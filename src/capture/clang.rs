@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
+use rustix::process::Resource;
 
 use super::{CompileUnit, Language};
+use crate::sandbox::under_kernel_limits;
 
 /// Clang 19, whose bitcode the linked LLVM reads.
 #[derive(Debug, Clone)]
@@ -31,7 +33,10 @@ impl Clang {
     /// Clang with the unit's [`arguments`](CompileUnit::arguments) and source. The caller adds what to make of it,
     /// such as `-O0 -g -c -o FILE`.
     pub fn command(&self, unit: &CompileUnit) -> Command {
-        let mut command = Command::new(&self.path);
+        // A source can make Clang read or loop without end, as `#include "/dev/zero"` does.
+        let prefix = under_kernel_limits(&[(Resource::As, 8 << 30), (Resource::Cpu, 600)]);
+        let mut command = Command::new(&prefix[0]);
+        command.args(&prefix[1..]).arg(&self.path).arg("-fno-crash-diagnostics");
         command.current_dir(&unit.directory).stdin(Stdio::null()).args(unit.arguments()).arg(&unit.source);
         command
     }

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use walkdir::{DirEntry, WalkDir};
 
-use super::layout::{absolute, is_header, is_part_of_project, language_of};
+use super::layout::{absolute, is_code, is_part_of_project, language_of};
 
 /// Replaces `to` with a writable copy of `from` in which every source is out of date.
 pub(super) fn tree(from: &Path, to: &Path) -> Result<()> {
@@ -39,10 +39,6 @@ fn copy_entry(entry: &DirEntry, from: &Path, to: &Path, now: SystemTime) -> Resu
         copy_file(path, &copy, now)?;
     }
     Ok(())
-}
-
-fn is_code(path: &Path) -> bool {
-    path.is_file() && (language_of(path).is_some() || is_header(path))
 }
 
 /// Other files keep their times, or Autotools would try to regenerate itself.

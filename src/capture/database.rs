@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
+use super::CompileUnit;
 use super::assemble::Captured;
 use super::command::{self, Step};
 use super::layout::{absolute, language_of, read_text};
@@ -30,6 +31,10 @@ pub(super) fn read(path: &Path) -> Result<Captured> {
         let mut found = command::compiler_steps(&directory, &command::expand(&directory, words)).into_iter();
         match found.find(|step| matches!(step, Step::Compile { unit, .. } if unit.source == file)) {
             Some(_) if !file.is_file() => problems.push(format!("{} does not exist", file.display())),
+            // Its paths are absolute by now, so it can do without a build folder that has been removed.
+            Some(Step::Compile { unit, object }) if !directory.is_dir() => {
+                steps.push(Step::Compile { unit: CompileUnit { directory: folder.to_owned(), ..unit }, object });
+            }
             Some(step) => steps.push(step),
             None if language_of(&file).is_some() => {
                 problems.push(format!("the entry for {} has no command that compiles it", file.display()));

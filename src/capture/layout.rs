@@ -47,6 +47,11 @@ pub(super) fn is_header(path: &Path) -> bool {
     path.extension().is_some_and(|extension| ["h", "hh", "hpp", "hxx", "h++", "H"].iter().any(|e| extension == *e))
 }
 
+/// Whether `path` is a regular file that is named as a source or a header.
+pub fn is_code(path: &Path) -> bool {
+    path.is_file() && (language_of(path).is_some() || is_header(path))
+}
+
 /// Whether a path relative to the project is named as tests, examples, fuzz targets and benchmarks are.
 pub(super) fn is_client_name(relative: &Path) -> bool {
     static CLIENT: LazyLock<Regex> = LazyLock::new(|| {

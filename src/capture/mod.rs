@@ -28,7 +28,7 @@ pub use api::PublicApi;
 use assemble::Captured;
 pub use build_system::Recipe;
 pub use clang::Clang;
-pub use layout::{WORK_FOLDER, is_part_of_project};
+pub use layout::{WORK_FOLDER, is_code, is_part_of_project};
 pub use project::{CompileUnit, Language, LinkTarget, Project, TargetKind};
 
 /// What the user asked to audit.

@@ -18,7 +18,7 @@ use crate::sandbox::Sandbox;
 
 pub struct Request<'a> {
     pub input: &'a Input,
-    /// Takes the place of the name of the project's folder.
+    /// The project's name in a batch, and so in a batch's baseline. Otherwise it goes by its folder's.
     pub name: Option<&'a str>,
     pub settings: &'a Settings,
     pub static_only: bool,
@@ -31,7 +31,7 @@ const BACKLOG: usize = 1024;
 
 /// Writes every report to `output`.
 pub fn audit(request: &Request, output: &Output, progress: Progress) -> Result<Report> {
-    let known = request.baseline.map(read_baseline).transpose()?.unwrap_or_default();
+    let known = request.baseline.map(|folder| read_baseline(folder, request.name)).transpose()?.unwrap_or_default();
     if !request.static_only {
         Sandbox::new().context("no audited code runs without the sandbox, though `--static-only` needs none")?;
     }
@@ -58,9 +58,9 @@ pub fn audit(request: &Request, output: &Output, progress: Progress) -> Result<R
     Ok(report)
 }
 
-fn read_baseline(folder: &Path) -> Result<BTreeSet<FindingId>> {
+fn read_baseline(folder: &Path, project: Option<&str>) -> Result<BTreeSet<FindingId>> {
     let path = folder.join("findings.csv");
-    report::csv::standing_ids(&path).with_context(|| format!("cannot read the baseline {}", path.display()))
+    report::csv::standing_ids(&path, project).with_context(|| format!("cannot read the baseline {}", path.display()))
 }
 
 /// Stage one feeds stage two, which has a thread of its own outside the pool, so that neither can starve the other.
@@ -99,6 +99,9 @@ fn run_stages(
         let coverage = rayon::scope(|_| stage_one::run(&subject.program, &subject.library, &analysed, &emit));
         drop(sender);
         stopwatch.ended(Stage::Analyse);
+        if !request.static_only {
+            progress(Stage::Reproduce, 0, emitted.load(Ordering::Relaxed));
+        }
         let findings = stage_two.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?;
         if !request.static_only {
             stopwatch.ended(Stage::Reproduce);

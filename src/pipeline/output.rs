@@ -100,6 +100,11 @@ impl Output {
         self.write("summary.json", serde_json::to_string_pretty(&report.summary)? + "\n")
     }
 
+    pub(super) fn publish_failure(&self, project: &str, failure: String) -> Result<()> {
+        self.clear()?;
+        self.publish(&Report::of_failure(project, failure))
+    }
+
     /// The reports that can cover many projects.
     pub(super) fn write_lists(&self, summaries: &[Summary], findings: &[Record], guesses: &[Record]) -> Result<()> {
         self.write("findings.csv", report::csv::render(findings))?;

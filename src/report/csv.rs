@@ -45,15 +45,17 @@ pub fn render(records: &[Record]) -> Vec<u8> {
     writer.into_inner().expect("memory takes any row")
 }
 
-/// The ids in a `findings.csv`, but for those that were refuted.
-pub fn standing_ids(path: &Path) -> csv::Result<BTreeSet<FindingId>> {
+/// The ids in a `findings.csv`, of one project or of all, but for those that were refuted.
+pub fn standing_ids(path: &Path, project: Option<&str>) -> csv::Result<BTreeSet<FindingId>> {
     #[derive(Deserialize)]
     struct Row {
         id: FindingId,
+        project: String,
         verdict: Verdict,
     }
     let rows = csv::Reader::from_path(path)?.into_deserialize().collect::<csv::Result<Vec<Row>>>()?;
-    Ok(rows.into_iter().filter(|row| row.verdict != Verdict::Refuted).map(|row| row.id).collect())
+    let stands = |row: &Row| row.verdict != Verdict::Refuted && project.is_none_or(|name| name == row.project);
+    Ok(rows.into_iter().filter(stands).map(|row| row.id).collect())
 }
 
 /// A spreadsheet runs a cell that starts like a formula, unless a quote stands first.

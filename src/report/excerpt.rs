@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::printable;
+use crate::capture::is_code;
 use crate::finding::Place;
 
 /// A line and its neighbours.
@@ -45,12 +46,12 @@ impl Sources {
         })
     }
 
-    /// None, for a file outside the project: a `#line` or a link must not get a secret quoted in a report.
+    /// Outside the project, only code is read: a `#line` or a link must not get a secret quoted in a report.
     pub fn lines_of(&mut self, file: &str) -> &[Vec<u8>] {
         self.lines.entry(file.to_owned()).or_insert_with(|| {
             let path = self.root.join(file).canonicalize().ok();
-            let inside = path.filter(|path| path.starts_with(&self.root) && path.is_file());
-            let bytes = inside.and_then(|path| fs::read(path).ok()).unwrap_or_default();
+            let allowed = path.filter(|path| path.starts_with(&self.root) && path.is_file() || is_code(path));
+            let bytes = allowed.and_then(|path| fs::read(path).ok()).unwrap_or_default();
             let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
             text.split_inclusive(|&byte| byte == b'\n').map(|line| line.trim_ascii_end().to_vec()).collect()
         })

@@ -72,11 +72,13 @@ fn line_ends_and_a_byte_order_mark_change_nothing() {
 }
 
 #[test]
-fn a_file_outside_the_project_is_never_quoted() {
+fn outside_the_project_only_code_is_quoted() {
     let folder = tempfile::tempdir().unwrap();
     let root = folder.path().canonicalize().unwrap().join("project");
     fs::create_dir(&root).unwrap();
     fs::write(folder.path().join("secret"), "key").unwrap();
+    fs::write(folder.path().join("shared.c"), "int x;").unwrap();
+    assert_eq!(Sources::new(&root).lines_of("../shared.c"), [b"int x;"]);
     std::os::unix::fs::symlink("../secret", root.join("link.c")).unwrap();
     assert!(Sources::new(&root).lines_of("../secret").is_empty() && Sources::new(&root).lines_of("link.c").is_empty());
 }

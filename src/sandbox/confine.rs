@@ -3,6 +3,8 @@
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
+use rustix::process::{Resource, getrlimit};
+
 use super::Job;
 
 /// What programs and compilers need. The rest of `/etc` stays out, because it holds keys and passwords.
@@ -48,9 +50,19 @@ pub(super) fn arguments(job: &Job, private_tmp: &Path) -> Vec<OsString> {
 
     // The kernel's limits hold between two looks of the watch. The one on processes is looser, so that the watch
     // names the cause.
-    let (file_size, processes) = (job.limits.disk, 2 * job.limits.processes);
-    add(&[&"--", &"/usr/bin/prlimit", &"--core=0", &format!("--fsize={file_size}"), &format!("--nproc={processes}")]);
     add(&[&"--"]);
+    let (file_size, processes) = (job.limits.disk, 2 * job.limits.processes);
+    words.extend(under_kernel_limits(&[(Resource::Fsize, file_size), (Resource::Nproc, processes)]));
     words.extend(job.command.iter().cloned());
     words
+}
+
+/// The words that go before a command to run it under these limits, or our own if lower, and with no core dump.
+pub fn under_kernel_limits(limits: &[(Resource, u64)]) -> Vec<OsString> {
+    let option = |&(resource, wanted): &(Resource, u64)| {
+        let name = format!("{resource:?}").to_lowercase();
+        format!("--{name}={}", wanted.min(getrlimit(resource).current.unwrap_or(u64::MAX))).into()
+    };
+    let options = [(Resource::Core, 0)].iter().chain(limits).map(option);
+    ["/usr/bin/prlimit".into()].into_iter().chain(options).chain(["--".into()]).collect()
 }

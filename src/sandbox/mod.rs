@@ -15,6 +15,8 @@ use std::{fmt, thread};
 
 use crossbeam::channel::{self, Receiver, RecvTimeoutError};
 
+pub use confine::under_kernel_limits;
+
 /// Proof that the sandbox starts on this machine. Audited code runs through nothing else.
 #[derive(Debug, Clone)]
 pub struct Sandbox {

@@ -105,6 +105,15 @@ fn shards_a_killed_batch_and_two_at_once_all_give_the_same_findings() {
 }
 
 #[test]
+fn a_baseline_waives_findings_project_by_project() {
+    let folder = Folder::with(&[("p/a.c", BUGGY), ("pipeline.toml", &project("a", "path = 'p'"))]);
+    folder.run("habeas batch --static-only --out old", 1);
+    folder.write("pipeline.toml", project("a", "path = 'p'") + &project("b", "path = 'p'"));
+    folder.run("habeas batch --static-only --baseline old", 1);
+    assert_eq!(folder.rows(FINDINGS, &["project", "waived"]), ["a baseline", "b "]);
+}
+
+#[test]
 fn a_mistake_is_named_before_any_work_starts() {
     let folder = Folder::with(&[("pipeline.toml", &(project("a", "path = '.'") + &project("b", "gti = 'x'")))]);
     folder.expect("habeas batch", 2, "pipeline.toml:6: unknown field `gti`");

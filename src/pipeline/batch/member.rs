@@ -28,10 +28,7 @@ impl Batch<'_> {
         output.write(&stamp, "")?;
         match self.fetch_and_audit(project, &output) {
             Ok(_) => output.write(&stamp, fingerprint),
-            Err(error) => {
-                output.clear()?;
-                output.publish(&Report::of_failure(&project.name, format!("{error:#}")))
-            }
+            Err(error) => output.publish_failure(&project.name, format!("{error:#}")),
         }
     }
 

@@ -78,42 +78,39 @@ impl Batch<'_> {
         drop(sender);
         let fit_in_memory = megabytes("/proc/meminfo", "MemAvailable:").unwrap_or(0) / MEGABYTES_A_PROJECT;
         let workers = queue.len().min(cores.get()).min(fit_in_memory as usize).max(1);
-        let work = || -> Result<()> {
+        let work = || {
             for project in &queue {
-                on_report(&self.supervise(project, process(project, cores.get() / workers))?);
+                let report = self.supervise(project, process(project, cores.get() / workers));
+                on_report(&report.unwrap_or_else(|error| Report::of_failure(&project.name, format!("{error:#}"))));
             }
-            Ok(())
         };
-        thread::scope(|scope| {
-            let threads: Vec<_> = (0..workers).map(|_| scope.spawn(work)).collect();
-            threads.into_iter().try_for_each(|thread| thread.join().expect("a worker does not panic"))
-        })
+        thread::scope(|scope| (0..workers).for_each(|_| _ = scope.spawn(work)));
+        Ok(())
     }
 
     /// Runs a project's process, and records a failure that the process could not.
     fn supervise(&self, project: &ProjectSettings, mut command: Command) -> Result<Report> {
-        let folder = self.out.join(&project.name);
         let log_path = output::claim(self.out)?.join(LOGS).join(format!("{}.log", project.name));
         let log = File::create(&log_path).with_context(|| format!("cannot write {}", log_path.display()))?;
         let mut child = command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).process_group(0).spawn()?;
         let start = Instant::now();
         let failure = loop {
             match child.try_wait()? {
-                Some(status) if status.success() => return output::read_report(&folder),
-                Some(status) => break format!("the audit stopped ({status})"),
+                Some(status) => break (!status.success()).then(|| format!("the audit stopped ({status})")),
                 None if start.elapsed() > project.timeout => {
                     kill_process_group(Pid::from_child(&child), Signal::KILL)?;
                     child.wait()?;
-                    break format!("the audit passed its `timeout` of {} s", project.timeout.as_secs());
+                    break Some(format!("the audit passed its `timeout` of {} s", project.timeout.as_secs()));
                 }
                 None => thread::sleep(Duration::from_millis(20)),
             }
         };
-        let report = Report::of_failure(&project.name, format!("{failure}; its log is {}", log_path.display()));
-        let output = Output::wait_for(&folder)?;
-        output.clear()?;
-        output.publish(&report)?;
-        Ok(report)
+        let output = Output::wait_for(&self.out.join(&project.name))?;
+        // Another batch may have finished it meanwhile.
+        if let Some(failure) = failure.filter(|_| self.finished_report(project).is_none()) {
+            output.publish_failure(&project.name, format!("{failure}; its log is {}", log_path.display()))?;
+        }
+        output::read_report(output.folder())
     }
 }
 
