@@ -5,9 +5,11 @@ mod display;
 mod model;
 mod node;
 mod simplify;
+mod solve;
 mod terms;
 
 pub use bounds::KnownBits;
 pub use model::{Evaluator, Model};
 pub use node::{BinOp, CmpOp, Label, Node, Var, mask, signed};
+pub use solve::{Answer, Layer, decide_cheaply, solve};
 pub use terms::{Remap, Term, Terms};

@@ -54,19 +54,9 @@ impl<'m> Evaluator<'m> {
     }
 
     pub fn eval(&mut self, terms: &Terms, root: Term) -> u64 {
-        let mut pending = vec![root];
-        while let Some(&term) = pending.last() {
-            let waiting = pending.len();
-            if !self.values.contains_key(&term) {
-                pending.extend(terms.node(term).operands().filter(|operand| !self.values.contains_key(operand)));
-                if pending.len() > waiting {
-                    continue;
-                }
-                let value = terms.compute(term, |var| self.model.get(var), |operand| self.values[&operand]);
-                self.values.insert(term, value);
-            }
-            pending.pop();
-        }
+        terms.fold(root, &mut self.values, |term, values| {
+            terms.compute(term, |var| self.model.get(var), |operand| values[&operand])
+        });
         self.values[&root]
     }
 }

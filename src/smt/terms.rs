@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::node::{Label, Node, Var, mask};
 use super::simplify::Fuel;
@@ -127,17 +127,42 @@ impl Terms {
         }
     }
 
-    /// Drops every term that `roots` do not reach, and the hash index. Only read the arena afterwards.
-    pub fn compact(&mut self, roots: impl IntoIterator<Item = Term>) -> Remap {
-        let mut live = vec![false; self.len()];
-        for root in roots.into_iter().chain([Term::FALSE, Term::TRUE]) {
-            live[root.index()] = true;
-        }
-        for term in self.iter().rev() {
-            if live[term.index()] {
-                self.node(term).operands().for_each(|operand| live[operand.index()] = true);
+    /// Fills `results` for `root` and all below it that it lacks, operands first and without recursion.
+    pub fn fold<T>(
+        &self,
+        root: Term,
+        results: &mut FxHashMap<Term, T>,
+        mut f: impl FnMut(Term, &FxHashMap<Term, T>) -> T,
+    ) {
+        let mut pending = vec![(root, false)];
+        while let Some((term, ready)) = pending.pop() {
+            if ready {
+                let result = f(term, results);
+                results.insert(term, result);
+            } else if !results.contains_key(&term) {
+                pending.push((term, true));
+                pending.extend(self.node(term).operands().rev().map(|operand| (operand, false)));
             }
         }
+    }
+
+    /// For each term of the arena, whether `roots` reach it.
+    pub(super) fn reached(&self, roots: impl IntoIterator<Item = Term>) -> Vec<bool> {
+        let mut reached = vec![false; self.len()];
+        for root in roots {
+            reached[root.index()] = true;
+        }
+        for term in self.iter().rev() {
+            if reached[term.index()] {
+                self.node(term).operands().for_each(|operand| reached[operand.index()] = true);
+            }
+        }
+        reached
+    }
+
+    /// Drops every term that `roots` do not reach, and the hash index. Only read the arena afterwards.
+    pub fn compact(&mut self, roots: impl IntoIterator<Item = Term>) -> Remap {
+        let live = self.reached(roots.into_iter().chain([Term::FALSE, Term::TRUE]));
         let mut moved = vec![Remap::DROPPED; self.len()];
         let mut kept = Vec::with_capacity(live.iter().filter(|&&live| live).count());
         for term in self.iter().filter(|term| live[term.index()]) {

@@ -5,7 +5,7 @@ use crate::smt::node::{mask, signed};
 use crate::smt::{BinOp, Node, Term, Terms};
 
 /// An inclusive range of exact integers, before they wrap to a width.
-pub(super) type Span = (i128, i128);
+pub(in crate::smt) type Span = (i128, i128);
 
 impl Bounds {
     pub(in crate::smt) fn of_node(terms: &Terms, term: Term, of: impl Fn(Term) -> Bounds) -> Bounds {
@@ -69,12 +69,12 @@ impl Bounds {
         }
     }
 
-    fn zero_extend(&self, width: u32) -> Bounds {
+    pub(super) fn zero_extend(&self, width: u32) -> Bounds {
         let bits = KnownBits { zeros: self.bits.zeros | !mask(self.width), ones: self.bits.ones };
         Bounds::from_spans(width, bits, &[self.spans()[0]])
     }
 
-    fn sign_extend(&self, width: u32) -> Bounds {
+    pub(super) fn sign_extend(&self, width: u32) -> Bounds {
         let extend = |bits| signed(bits, self.width) as u64;
         let unsigned = (extend(self.unsigned.0).into(), extend(self.unsigned.1).into());
         Bounds::from_spans(width, self.bits.map(extend), &[unsigned, self.spans()[1]])

@@ -1,5 +1,6 @@
 //! What is known of a term's value without solving: some bits, an unsigned range and a signed range.
 
+mod backward;
 mod forward;
 
 use super::node::{mask, sign_bit, signed};
@@ -67,13 +68,37 @@ impl Bounds {
         (self.unsigned.0 == self.unsigned.1).then_some(self.unsigned.0)
     }
 
+    pub(super) fn contains(&self, value: u64) -> bool {
+        self.bits.imposed_on(value) == value
+            && (self.unsigned.0..=self.unsigned.1).contains(&value)
+            && (self.signed.0..=self.signed.1).contains(&signed(value, self.width))
+    }
+
+    /// A member that is close to `value`.
+    pub(super) fn nearest(&self, value: u64) -> u64 {
+        let adjusted = self.bits.imposed_on(value);
+        if self.contains(adjusted) {
+            return adjusted;
+        }
+        let distance = |end: &u64| signed(end.wrapping_sub(value), self.width).unsigned_abs();
+        self.ends().into_iter().min_by_key(distance).expect("there are four ends")
+    }
+
+    fn ends(&self) -> [u64; 4] {
+        [self.unsigned.0, self.unsigned.1, self.signed.0 as u64, self.signed.1 as u64].map(|end| end & mask(self.width))
+    }
+
+    pub(super) fn is_disjoint(&self, other: &Bounds) -> bool {
+        other.value().map_or_else(|| self.meet(other).is_none(), |value| !self.contains(value))
+    }
+
     /// The result of the comparison, if it is the same for all values.
     pub(super) fn compare(&self, op: CmpOp, other: &Bounds) -> Option<bool> {
         fn less<T: Ord>(a: (T, T), b: (T, T)) -> Option<bool> {
             if a.1 < b.0 { Some(true) } else { (a.0 >= b.1).then_some(false) }
         }
         match op {
-            CmpOp::Eq if self.meet(other).is_none() => Some(false),
+            CmpOp::Eq if self.is_disjoint(other) => Some(false),
             CmpOp::Eq => self.value().and(other.value()).map(|_| true),
             CmpOp::ULt => less(self.unsigned, other.unsigned),
             CmpOp::SLt => less(self.signed, other.signed),
@@ -88,11 +113,11 @@ impl Bounds {
             unsigned: (self.unsigned.0.max(other.unsigned.0), self.unsigned.1.min(other.unsigned.1)),
             signed: (self.signed.0.max(other.signed.0), self.signed.1.min(other.signed.1)),
         };
-        if both == *self { Some(both) } else { both.tightened() }
+        if both == *self || both == *other { Some(both) } else { both.tightened() }
     }
 
     /// At least the values in either.
-    fn join(&self, other: &Bounds) -> Bounds {
+    pub(super) fn join(&self, other: &Bounds) -> Bounds {
         Bounds {
             width: self.width,
             bits: KnownBits { zeros: self.bits.zeros & other.bits.zeros, ones: self.bits.ones & other.bits.ones },
@@ -132,6 +157,10 @@ impl Bounds {
 }
 
 impl KnownBits {
+    fn imposed_on(self, value: u64) -> u64 {
+        value & !self.zeros | self.ones
+    }
+
     /// The least value from `start` up that agrees with these bits.
     fn at_least(self, start: u64, width: u32) -> Option<u64> {
         let wrong = start & self.zeros | !start & self.ones;

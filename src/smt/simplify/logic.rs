@@ -58,18 +58,25 @@ impl Terms {
         found.push(self.literal(condition, true));
         let mut next = 0;
         while next < found.len() && found.len() + 2 <= CONJUNCTS {
-            if let (Node::Binary(BinOp::And, a, b), holds @ true) | (Node::Binary(BinOp::Or, a, b), holds @ false) =
-                (self.node(found[next].0), found[next].1)
-            {
-                found.push(self.literal(a, holds));
-                found.push(self.literal(b, holds));
+            if let Some(halves) = self.halves(found[next]) {
+                found.extend_from_slice(&halves);
             }
             next += 1;
         }
         found
     }
 
-    fn literal(&self, term: Term, holds: bool) -> Literal {
+    /// The two literals whose conjunction this is.
+    pub(in crate::smt) fn halves(&self, (term, holds): Literal) -> Option<[Literal; 2]> {
+        match (self.node(term), holds) {
+            (Node::Binary(BinOp::And, a, b), true) | (Node::Binary(BinOp::Or, a, b), false) => {
+                Some([self.literal(a, holds), self.literal(b, holds)])
+            }
+            _ => None,
+        }
+    }
+
+    pub(in crate::smt) fn literal(&self, term: Term, holds: bool) -> Literal {
         if let Node::Not(inner) = self.node(term) { (inner, !holds) } else { (term, holds) }
     }
 

@@ -1,0 +1,77 @@
+//! A goal copied to an arena of its own, so that the layers can keep dense tables and add terms freely.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::smt::{Model, Node, Term, Terms, Var};
+
+pub(super) struct Query {
+    /// The goal's operands come first, in an order that depends only on its structure, then the goal.
+    pub(super) terms: Terms,
+    pub(super) goal: Term,
+    /// The goal's variables, each with its hinted value.
+    pub(super) hint: Vec<(Var, u64)>,
+    /// The value under the hint of each term up to the goal.
+    pub(super) hinted: Vec<u64>,
+}
+
+impl Query {
+    pub(super) fn new(source: &Terms, goal: Term, hint: &Model) -> Query {
+        let mut terms = Terms::new();
+        let mut copies = FxHashMap::with_capacity_and_hasher(source.size(goal).min(256) as usize, Default::default());
+        let mut variables = Vec::new();
+        source.fold(goal, &mut copies, |term, copies| match source.node(term) {
+            Node::Const(value, _) => terms.constant(value, source.width(term)),
+            node => {
+                if let Node::Var(var) = node {
+                    variables.push((var, hint.get(var)));
+                }
+                terms.intern(node.map(|operand| copies[&operand]), source.width(term))
+            }
+        });
+        let mut query = Query { terms, goal: copies[&goal], hint: variables, hinted: Vec::new() };
+        query.hinted = query.values(hint);
+        query
+    }
+
+    /// The goal and what it is made of, operands first.
+    pub(super) fn cone(&self) -> impl Iterator<Item = Term> + use<> {
+        self.terms.iter().take(self.goal.index() + 1)
+    }
+
+    pub(super) fn holds(&self, model: &Model) -> bool {
+        self.values(model)[self.goal.index()] == 1
+    }
+
+    /// `base`, with the values that `model` gives the goal's variables.
+    pub(super) fn overlay(&self, model: &Model, base: &Model) -> Model {
+        let mut result = base.clone();
+        self.hint.iter().for_each(|&(var, _)| result.set(var, model.get(var)));
+        result
+    }
+
+    fn values(&self, model: &Model) -> Vec<u64> {
+        let mut values = Vec::with_capacity(self.goal.index() + 1);
+        for term in self.cone() {
+            let value = self.terms.compute(term, |var| model.get(var), |operand| values[operand.index()]);
+            values.push(value);
+        }
+        values
+    }
+}
+
+impl Terms {
+    /// What `goal` asserts and denies outright.
+    pub(super) fn top_literals(&self, goal: Term) -> Vec<(Term, bool)> {
+        let (mut pending, mut literals) = (vec![self.literal(goal, true)], Vec::new());
+        let mut seen = FxHashSet::default();
+        while let Some(literal) = pending.pop() {
+            if seen.insert(literal) {
+                match self.halves(literal) {
+                    Some(halves) => pending.extend(halves.into_iter().rev()),
+                    None => literals.push(literal),
+                }
+            }
+        }
+        literals
+    }
+}
