@@ -1,27 +1,69 @@
 //! Directed concolic execution: varies a run's input until a candidate's fault happens in an interpreter.
+//!
+//! Every run is concrete and starts afresh. Values that depend on the input carry terms, each choice on one leaves a
+//! fork, and the search takes first the forks that lead to new code or towards a candidate.
 
+mod byte_set;
+mod context;
+mod cxx;
+mod image;
+mod input;
+mod libc;
+mod machine;
+mod memory;
+mod numeral;
 mod outcome;
+mod path;
+mod search;
+mod symbols;
+mod targets;
+#[cfg(test)]
+mod tests;
+mod value;
 
-pub use outcome::{End, Exploration, Fault, Outcome, Run, Stop};
-
+use self::image::Image;
+use self::machine::Machine;
+pub use self::outcome::{End, Exploration, Fault, Outcome, Run, Stop};
+use self::search::{Routes, Search};
+use self::targets::Targets;
 use crate::finding::{Candidate, Witness};
 use crate::ir::Program;
 use crate::library::Library;
 
 /// What all explorations of one program share. Make one, and use it from any number of threads.
 pub struct Executor<'p> {
-    pub program: &'p Program,
-    pub library: &'p Library,
+    image: Image<'p>,
+    routes: Routes,
 }
 
 impl<'p> Executor<'p> {
     pub fn new(program: &'p Program, library: &'p Library) -> Executor<'p> {
-        Executor { program, library }
+        let image = Image::new(program, library);
+        Executor { routes: Routes::new(&image), image }
     }
 
-    /// Searches the runs of one entry for each candidate's fault. The `seeds` all have that entry: the same `main`, or
-    /// the same calls. A unit of `budget` is about one instruction; the search ends sooner if it stops making progress.
-    pub fn explore(&self, _seeds: &[Witness], candidates: &[&Candidate], _budget: u64) -> Exploration {
-        Exploration { outcomes: vec![Outcome::Stopped(Stop::SinkNotReached); candidates.len()], runs: 0, work: 0 }
+    /// Searches the runs of one entry for each candidate's fault. There is at least one seed, and all have that entry:
+    /// the same `main`, or the same calls. A unit of `budget` is about one instruction; the search ends sooner if it
+    /// stops making progress.
+    pub fn explore(&self, seeds: &[Witness], candidates: &[&Candidate], budget: u64) -> Exploration {
+        Search::new(&self.image, &self.routes, &seeds[0].entry, candidates).explore(seeds, budget)
+    }
+
+    /// Runs `witness` as it is, for at most `step_limit` instructions.
+    pub fn run(&self, witness: &Witness, step_limit: u64) -> Run {
+        let mut machine = Machine::new(&self.image, Targets::new(&self.image, &[]));
+        machine.invents_files = false;
+        let (input, (constructors, _)) =
+            (machine.input_of(witness), self.routes.constructors(self.image.program, &witness.entry));
+        machine.run(&witness.entry, &constructors, input, step_limit);
+        let Machine { record, process, contexts, .. } = machine;
+        let faults =
+            record.incidents.iter().map(|it| Fault { kind: it.kind, stack: contexts.sites(it.context).collect() });
+        Run {
+            faults: faults.collect(),
+            end: record.end.expect("a run has an end"),
+            stdout: process.stdout,
+            steps: record.steps,
+        }
     }
 }

@@ -17,6 +17,8 @@ pub struct Exploration {
 pub enum Outcome {
     /// The fault happens in the interpreter on this run.
     Reached(Witness),
+    /// It happens, but only through a client's number that the library never compares: a broken precondition.
+    Unchecked(Witness),
     /// No run from this `main` faults there. It says nothing of other entries.
     Impossible(String),
     Stopped(Stop),

@@ -1,0 +1,90 @@
+//! Time, chance, locales, signals and locks. What could differ between two real runs is opaque.
+
+use crate::exec::machine::{Arguments, Builtin, Machine, Step, Text};
+use crate::exec::memory::Storage;
+use crate::exec::path::mix;
+use crate::exec::value::Value;
+
+/// 2020-09-13.
+const NOW: u64 = 1_600_000_000;
+
+pub(super) fn builtin(name: &str) -> Option<Builtin> {
+    Some(match name {
+        "time" => |m, a| m.store_optional(a[0], m.opaque(NOW), 8).map(|()| m.opaque(NOW)),
+        "gettimeofday" => |m, a| tell_time(m, a[0]),
+        "clock_gettime" => |m, a| tell_time(m, a[1]),
+        "clock" | "getpid" | "getuid" | "geteuid" | "getgid" | "getegid" => |m, _| Ok(m.opaque(1000)),
+        "localtime" | "gmtime" => |m, a| {
+            let record = Value::of(m.memory.allocate(CALENDAR_SIZE, Storage::Unguarded));
+            break_down(m, a[0], record)
+        },
+        "localtime_r" | "gmtime_r" => |m, a| break_down(m, a[0], a[1]),
+        "rand" | "random" | "lrand48" => |m, _| {
+            m.process.random_state = mix((m.process.random_state, "next"));
+            Ok(m.opaque(m.process.random_state >> 33))
+        },
+        "strerror" => |m, _| fixed_answer(m, b"Unknown error"),
+        "setlocale" => |m, _| fixed_answer(m, b"C"),
+        "gettext" => |_, a| Ok(a[0]),
+        "dgettext" | "dcgettext" => |_, a| Ok(a[1]),
+        "localeconv" => locale_conventions,
+        "getpagesize" => |_, _| Ok(Value::of(4096)),
+        "srand" | "srandom" | "srand48" | "sleep" | "usleep" | "nanosleep" | "tzset" | "openlog" | "closelog" => {
+            succeed
+        }
+        // A command is watched, never run.
+        "system" => {
+            |m, a| if a[0].bits == 0 { Ok(m.opaque(1)) } else { m.printed_text(a[0], u64::MAX).map(|_| m.opaque(0)) }
+        }
+        // With one thread, a lock is always free.
+        "pthread_mutex_init"
+        | "pthread_mutex_destroy"
+        | "pthread_mutex_lock"
+        | "pthread_mutex_trylock"
+        | "pthread_mutex_unlock"
+        | "pthread_cond_init"
+        | "pthread_cond_destroy"
+        | "pthread_cond_signal"
+        | "pthread_cond_broadcast" => |m, a| m.load(a[0], 1).map(|_| Value::ZERO),
+        "pthread_once" => |m, a| {
+            if m.load(a[0], 4)?.bits == 0 {
+                m.store(a[0], Value::of(2), 4)?;
+                m.call_pointer(a[1], &[])?;
+            }
+            Ok(Value::ZERO)
+        },
+        _ => return None,
+    })
+}
+
+const CALENDAR_SIZE: u64 = 56;
+
+fn succeed(_: &mut Machine, _: &Arguments) -> Step {
+    Ok(Value::ZERO)
+}
+
+fn tell_time(m: &mut Machine, record: Value) -> Step {
+    m.set_bytes(record, m.opaque(0), Value::of(16))?;
+    m.store(record, m.opaque(NOW), 8).map(|()| Value::ZERO)
+}
+
+/// Fills in a `struct tm` with some day.
+fn break_down(m: &mut Machine, time: Value, record: Value) -> Step {
+    let (day_of_month, year) = ((12, 13), (20, 120));
+    m.load(time, 8)?;
+    m.set_bytes(record, m.opaque(0), Value::of(CALENDAR_SIZE))?;
+    [day_of_month, year].into_iter().try_for_each(|(at, bits)| m.set_field(record.bits, at, m.opaque(bits), 4))?;
+    Ok(record)
+}
+
+fn fixed_answer(m: &mut Machine, text: &[u8]) -> Step {
+    m.static_text(&Text::of(text.iter().map(|&byte| m.opaque(byte.into())).collect()))
+}
+
+/// A `struct lconv`: the decimal point, then nine empty strings.
+fn locale_conventions(m: &mut Machine, _: &Arguments) -> Step {
+    let (record, point) = (m.memory.allocate_zeroed(96, Storage::Unguarded), m.static_text(&Text::literal(b"."))?);
+    m.set_field(record, 0, point, 8)?;
+    (1..10).try_for_each(|index| m.set_field(record, 8 * index, Value::of(point.bits + 1), 8))?;
+    Ok(Value::of(record))
+}

@@ -1,0 +1,245 @@
+//! Starts a run: the arguments of `main`, or a client's calls.
+
+use super::{Halt, Machine, Step, Text};
+use crate::exec::input::{Input, Source, SourceId, Unknown};
+use crate::exec::memory::Storage;
+use crate::exec::value::Value;
+use crate::finding::{Action, Argument, Client, Effect, Entry, Success, Witness};
+use crate::ir::{CompareOp, FuncId};
+
+/// Linux allows no more, and below it `argc` is positive.
+const MAX_ARGUMENTS: u64 = 1 << 21;
+
+impl Machine<'_> {
+    pub(super) fn run_entry(&mut self, entry: &Entry, constructors: &[FuncId]) -> Step<()> {
+        self.start_process()?;
+        self.start_runtime()?;
+        for &constructor in constructors {
+            self.call(constructor, &[])?;
+        }
+        let status = match entry {
+            Entry::Main { function, .. } => {
+                let arguments = self.main_arguments()?;
+                self.call(*function, &arguments)?
+            }
+            Entry::Client(client) => self.run_client(client).map(|()| Value::ZERO)?,
+        };
+        Err(self.exit(status))
+    }
+
+    fn main_arguments(&mut self) -> Step<[Value; 3]> {
+        let source = self.source(Source::ArgumentCount);
+        let count = self.unknown(Unknown::Number { source, width: 32 });
+        let is_allowed = self.symbols.compare(CompareOp::ULt, count, Value::of(MAX_ARGUMENTS), 32);
+        self.assume(is_allowed);
+
+        let vector = self.memory.allocate(8 * (count.bits + 2), Storage::Arguments);
+        let name = Witness::PROGRAM_NAME.bytes().map(|byte| self.opaque(byte.into())).collect();
+        let name = self.static_text(&Text::of(name))?;
+        self.set_field(vector, 0, name, 8)?;
+        for position in 0..=count.bits {
+            let is_given = self.symbols.compare(CompareOp::ULt, Value::of(position), count, 32);
+            let mut argument = name;
+            if is_given.bits != 0 {
+                let source = self.source(Source::Argument(position as usize));
+                argument = self.invoker_text(source)?;
+            }
+            let pointer = self.symbols.select(is_given, argument, Value::ZERO, 64);
+            self.set_field(vector, 8 * (position + 1), pointer, 8)?;
+        }
+        let argc = self.symbols.binary(crate::smt::BinOp::Add, count, Value::of(1), 32);
+        Ok([argc, Value::of(vector), self.empty_environment()?])
+    }
+
+    /// An argument or environment variable. A new one has a letter, since an empty one would flow nowhere.
+    pub(in crate::exec) fn invoker_text(&mut self, source: SourceId) -> Step {
+        if !self.input.has_bytes(source) {
+            self.input.set_bytes(source, b"a");
+        }
+        let text = self.input_text(source);
+        self.static_text(&text)
+    }
+
+    fn run_client(&mut self, client: &Client) -> Step<()> {
+        let variables = client.variables.iter();
+        let variables: Vec<u64> = variables.map(|it| self.memory.allocate_zeroed(it.size, Storage::Static)).collect();
+        let mut done = 0;
+        for (step, action) in client.actions.iter().enumerate() {
+            match self.act(step, action, client, &variables) {
+                Ok(true) => done += 1,
+                Ok(false) | Err(Halt::Jumped) => break,
+                Err(Halt::Ended) => return Err(Halt::Ended),
+            }
+        }
+        for (step, cleanup) in (client.actions.len()..).zip(&client.cleanups).filter(|(_, it)| it.after < done) {
+            let widths = self.parameter_widths(cleanup.function);
+            let arguments = self.client_arguments(step, &cleanup.arguments, &widths, client, &variables)?;
+            self.call(cleanup.function, &arguments)?;
+        }
+        Ok(())
+    }
+
+    /// Whether the action succeeded.
+    fn act(&mut self, step: usize, action: &Action, client: &Client, variables: &[u64]) -> Step<bool> {
+        let widths = match &action.effect {
+            Effect::Call { function, .. } => self.parameter_widths(*function),
+            Effect::Fill { fields, .. } => fields.iter().map(|field| 8 * field.size.min(8) as u32).collect(),
+        };
+        let arguments = self.client_arguments(step, &action.arguments, &widths, client, variables)?;
+        let (function, result, success) = match &action.effect {
+            Effect::Call { function, result, success } => (*function, *result, *success),
+            Effect::Fill { variable, fields } => {
+                for (field, value) in fields.iter().zip(arguments) {
+                    self.set_field(variables[*variable], field.offset, value, field.size as u32)?;
+                }
+                return Ok(true);
+            }
+        };
+        let status = self.call(function, &arguments)?;
+        let types = &self.image.program.functions[function].signature.results;
+        if let Some(variable) = result {
+            for (offset, (value, ty)) in (0..).step_by(8).zip(self.results.clone().into_iter().zip(types)) {
+                let room = client.variables[variable].size.saturating_sub(offset) as u32;
+                self.set_field(variables[variable], offset, value, ty.bytes().min(room))?;
+            }
+        }
+        let width = types.first().map_or(64, |ty| ty.bits());
+        Ok(match success {
+            Success::Always => true,
+            Success::NonZero => self.decide_that(status, CompareOp::Ne, Value::ZERO, width),
+            Success::Zero => self.decide_that(status, CompareOp::Eq, Value::ZERO, width),
+            Success::NonNegative => self.decide_that(Value::ZERO, CompareOp::SLe, status, width),
+        })
+    }
+
+    fn parameter_widths(&self, function: FuncId) -> Vec<u32> {
+        let parameters = &self.image.program.functions[function].signature.parameters;
+        parameters.iter().map(|parameter| parameter.ty.bits().min(64)).collect()
+    }
+
+    fn client_arguments(
+        &mut self,
+        step: usize,
+        arguments: &[Argument],
+        widths: &[u32],
+        client: &Client,
+        variables: &[u64],
+    ) -> Step<Vec<Value>> {
+        let mut values = Vec::new();
+        for (position, argument) in arguments.iter().enumerate() {
+            let source = self.source(Source::parameter(step, position, argument));
+            let width = widths.get(position).copied().unwrap_or(64);
+            let value = match argument {
+                Argument::Number(_) => self.unknown(Unknown::Number { source, width }),
+                Argument::Choice { allowed, .. } => self.choice(source, width, allowed),
+                Argument::Fixed(bits) => Value::of(*bits),
+                Argument::FixedText(text) => self.text_object(&Text::literal(text), Storage::Static)?,
+                Argument::Text(_) => {
+                    let text = self.input_text(source);
+                    self.text_object(&text, Storage::Static)?
+                }
+                Argument::Bytes(_) => {
+                    let (bytes, length) = (self.input_bytes(source), self.unknown(Unknown::Length(source)));
+                    let may_vary = arguments.contains(&Argument::LengthOf(position));
+                    self.new_object(&bytes, if may_vary { length } else { Value::of(length.bits) }, Storage::Static)?
+                }
+                &Argument::LengthOf(other) => {
+                    let source = self.source(Source::parameter(step, other, &arguments[other]));
+                    let length = self.unknown(Unknown::Length(source));
+                    self.symbols.resize(length, width)
+                }
+                Argument::StandardInput => self.process.standard_stream(0),
+                Argument::StandardOutput => self.process.standard_stream(1),
+                &Argument::Value(index) => {
+                    self.field(variables[index], 0, client.variables[index].size.min(8) as u32)?
+                }
+                &Argument::AddressOf(index) => Value::of(variables[index]),
+            };
+            values.push(value);
+        }
+        Ok(values)
+    }
+
+    fn choice(&mut self, source: SourceId, width: u32, allowed: &[u64]) -> Value {
+        let value = self.unknown(Unknown::Number { source, width });
+        let is_allowed = allowed.iter().fold(Value::ZERO, |any, &one| {
+            let is_it = self.symbols.compare(CompareOp::Eq, value, Value::of(one), width);
+            self.symbols.or(any, is_it)
+        });
+        self.assume(is_allowed);
+        value
+    }
+
+    /// The input that makes a run the same as `seed`'s.
+    pub(in crate::exec) fn input_of(&mut self, seed: &Witness) -> Input {
+        let mut input = Input::default();
+        input.failures = seed.failures.clone();
+        let mut give = |source, bytes: Option<&[u8]>, number: Option<u64>| {
+            let source = self.symbols.sources.id(source);
+            bytes.into_iter().for_each(|bytes| input.set_bytes(source, bytes));
+            number.into_iter().for_each(|number| input.set_number(source, number));
+        };
+        give(Source::Stdin, Some(&seed.stdin), None);
+        seed.files.iter().for_each(|(path, bytes)| give(Source::File(path.clone()), Some(bytes), None));
+        seed.environment.iter().for_each(|(name, text)| give(Source::Variable(name.clone()), Some(text), Some(1)));
+        for (index, (_, bytes)) in seed.symbolic_objects.iter().enumerate() {
+            give(Source::SymbolicObject(index), Some(bytes), None);
+        }
+        match &mut seed.entry.clone() {
+            Entry::Main { arguments, .. } => {
+                give(Source::ArgumentCount, None, Some(arguments.len() as u64));
+                arguments.iter().enumerate().for_each(|(index, text)| give(Source::Argument(index), Some(text), None));
+            }
+            Entry::Client(client) => {
+                for (source, argument) in parameters(client) {
+                    match argument {
+                        Argument::Number(value) | Argument::Choice { value, .. } => give(source, None, Some(*value)),
+                        Argument::Text(bytes) | Argument::Bytes(bytes) => give(source, Some(bytes), None),
+                        _ => {}
+                    }
+                }
+            }
+        }
+        input
+    }
+
+    /// The last run, whose entry was `entry`, with only the input that it asked for.
+    pub(in crate::exec) fn witness(&mut self, entry: &Entry) -> Witness {
+        let mut witness = Witness::new(entry.clone());
+        let (input, sources) = (&self.input, &mut self.symbols.sources);
+        match &mut witness.entry {
+            Entry::Main { arguments, .. } => {
+                let count = input.number(sources.id(Source::ArgumentCount)) as usize;
+                *arguments =
+                    (0..count).map(|index| input.bytes(sources.id(Source::Argument(index))).to_vec()).collect();
+            }
+            Entry::Client(client) => {
+                for (source, argument) in parameters(client) {
+                    let source = sources.id(source);
+                    match argument {
+                        Argument::Number(value) | Argument::Choice { value, .. } => *value = input.number(source),
+                        Argument::Text(bytes) | Argument::Bytes(bytes) => *bytes = input.bytes(source).to_vec(),
+                        _ => {}
+                    }
+                }
+            }
+        }
+        let contents = |(name, source): &(String, SourceId)| (name.clone(), input.bytes(*source).to_vec());
+        witness.stdin = input.bytes(sources.id(Source::Stdin)).to_vec();
+        witness.files = self.process.given_files.iter().map(contents).collect();
+        witness.environment = self.process.given_variables.iter().map(contents).collect();
+        witness.symbolic_objects = self.process.given_objects.iter().map(contents).collect();
+        witness.failures = self.record.failures.clone();
+        witness
+    }
+}
+
+/// Every argument of the client, with the source that varies it.
+fn parameters(client: &mut Client) -> impl Iterator<Item = (Source, &mut Argument)> {
+    let actions = client.actions.iter_mut().map(|action| &mut action.arguments);
+    let steps = actions.chain(client.cleanups.iter_mut().map(|cleanup| &mut cleanup.arguments)).enumerate();
+    steps.flat_map(|(step, arguments)| {
+        let arguments = arguments.iter_mut().enumerate();
+        arguments.map(move |(position, argument)| (Source::parameter(step, position, argument), argument))
+    })
+}

@@ -1,0 +1,301 @@
+//! The interpreter: runs the program on one input, and records the path that it took.
+
+mod access;
+mod arithmetic;
+mod calls;
+mod decisions;
+mod declared;
+mod entry;
+mod heap;
+mod leaks;
+mod lookup;
+mod step;
+mod taint;
+mod text;
+mod wide;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+pub(super) use self::calls::{Arguments, Builtin};
+pub(super) use self::text::Text;
+use super::context::{Context, Contexts};
+use super::cxx::Runtime;
+use super::image::{BlockIndex, Image};
+use super::input::{Input, Source, SourceId, Unknown};
+use super::libc::Process;
+use super::memory::Memory;
+use super::outcome::{End, Stop};
+use super::path::Path;
+use super::symbols::Symbols;
+use super::targets::Targets;
+use super::value::Value;
+use crate::finding::{Entry, InjectedFailure, Kind};
+use crate::ir::{Body, FuncId, InstId, Site};
+use crate::smt::Term;
+
+/// One machine serves all the runs of an exploration.
+pub(super) struct Machine<'a> {
+    pub image: &'a Image<'a>,
+    pub targets: Targets<'a>,
+    pub symbols: Symbols,
+    pub contexts: Contexts,
+    pub memory: Memory<'a>,
+    tables: lookup::Tables,
+    switches: decisions::Switches,
+    /// How often this run entered each block; it saturates.
+    pub visits: Vec<u8>,
+
+    /// Whether a file that the input does not mention exists, empty.
+    pub invents_files: bool,
+    /// A run with this many injected failures leaves no forks for more.
+    pub max_failures: usize,
+
+    pub input: Input,
+    pub record: Record,
+    pub process: Process,
+    pub runtime: Runtime,
+    frame: Frame<'a>,
+    callers: Vec<Frame<'a>>,
+    /// The registers, locals and slot addresses of every frame.
+    stack: Vec<Value>,
+    /// The stack objects of every frame.
+    stack_objects: Vec<u64>,
+    /// What the last call to return gave.
+    results: SmallVec<[Value; 2]>,
+    wide_values: Vec<u128>,
+    step_limit: u64,
+}
+
+/// What is known of the current or last run.
+#[derive(Default)]
+pub(super) struct Record {
+    pub end: Option<End>,
+    pub steps: u64,
+    pub path: Path,
+    pub incidents: Vec<Incident>,
+    /// The blocks that it entered.
+    pub blocks: Vec<BlockIndex>,
+    /// The injected failures that happened.
+    pub failures: Vec<InjectedFailure>,
+    /// Why its path may not describe every run that shares it.
+    pub inexact: Option<Stop>,
+    armed: Option<u32>,
+    fallible_calls: FxHashMap<(Site, FuncId), u32>,
+}
+
+/// A fault that happened.
+#[derive(Debug, Clone)]
+pub(super) struct Incident {
+    pub kind: Kind,
+    pub context: Context,
+    /// For a use or release of a freed block, where it was freed and allocated.
+    pub history: SmallVec<[Context; 2]>,
+    /// The address, size or divisor at fault, as far as it depends on the input.
+    pub causes: SmallVec<[Term; 2]>,
+}
+
+#[derive(Clone, Copy)]
+struct Frame<'a> {
+    function: FuncId,
+    body: &'a Body,
+    first_block: BlockIndex,
+    /// The instruction that is running.
+    at: InstId,
+    /// Where its parts of the stack start and end.
+    regs: usize,
+    locals: usize,
+    slots: usize,
+    end: usize,
+    first_object: usize,
+    /// The address of its variadic arguments.
+    extra_arguments: u64,
+    /// Its callers' stack, once something has asked for it.
+    context: Option<Context>,
+}
+
+/// Why an instruction did not simply finish.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Halt {
+    /// The run is over, and its record says how.
+    Ended,
+    /// An exception or `longjmp` moved control to another frame.
+    Jumped,
+}
+
+pub(super) type Step<T = Value> = Result<T, Halt>;
+
+impl<'a> Machine<'a> {
+    pub(super) fn new(image: &'a Image<'a>, targets: Targets<'a>) -> Machine<'a> {
+        Machine {
+            image,
+            targets,
+            symbols: Symbols::new(),
+            contexts: Contexts::default(),
+            memory: Memory::new(image.program),
+            tables: lookup::Tables::default(),
+            switches: decisions::Switches::default(),
+            visits: vec![0; image.block_count],
+            invents_files: true,
+            max_failures: 0,
+            input: Input::default(),
+            record: Record::default(),
+            process: Process::default(),
+            runtime: Runtime::default(),
+            frame: Frame::bottom(image),
+            callers: Vec::new(),
+            stack: Vec::new(),
+            stack_objects: Vec::new(),
+            results: SmallVec::new(),
+            wide_values: Vec::new(),
+            step_limit: 0,
+        }
+    }
+
+    /// Runs `constructors` and then `entry` on `input`. The result is in `record`.
+    pub(super) fn run(&mut self, entry: &Entry, constructors: &[FuncId], input: Input, step_limit: u64) {
+        for &block in &self.record.blocks {
+            self.visits[block as usize] = 0;
+        }
+        self.memory.reset();
+        (self.record, self.process, self.runtime) = Default::default();
+        (self.input, self.step_limit, self.frame) = (input, step_limit, Frame::bottom(self.image));
+        self.callers.clear();
+        self.stack_objects.clear();
+        self.wide_values.clear();
+
+        if self.run_entry(entry, constructors) != Err(Halt::Ended) {
+            self.crash();
+        }
+        if self.memory.has_reused_stack {
+            self.approximate(Stop::Memory);
+        }
+    }
+
+    pub(super) fn end(&mut self, end: End) -> Halt {
+        self.record.end = Some(end);
+        Halt::Ended
+    }
+
+    /// Ends the run as `abort` would.
+    pub(super) fn crash(&mut self) -> Halt {
+        self.end(End::Crashed)
+    }
+
+    /// Gives the run up.
+    pub(super) fn stop(&mut self, reason: Stop) -> Halt {
+        self.record.inexact = Some(reason.clone());
+        self.end(End::Stopped(reason))
+    }
+
+    /// Lets the run go on, though it can no longer be part of a proof.
+    pub(super) fn approximate(&mut self, reason: Stop) {
+        self.record.inexact.get_or_insert(reason);
+    }
+
+    /// The library function that is running does more than its model.
+    pub(super) fn approximate_call(&mut self, name: &str) {
+        self.record.inexact.get_or_insert_with(|| Stop::Unmodelled(name.to_owned()));
+    }
+
+    /// A value that could be another in a real run.
+    pub(super) fn opaque(&self, bits: u64) -> Value {
+        Value::with_term(bits, if self.record.inexact.is_some() { Value::CONCRETE } else { Value::OPAQUE })
+    }
+
+    /// Notes a fault of the running instruction that does not end the run.
+    pub(super) fn report(&mut self, kind: Kind, causes: &[Value]) -> &mut Incident {
+        let context = self.context();
+        let causes = causes.iter().filter(|cause| cause.has_term()).map(|cause| cause.term).collect();
+        self.record.incidents.push(Incident { kind, context, history: SmallVec::new(), causes });
+        self.record.incidents.last_mut().expect("one was just added")
+    }
+
+    /// Ends the run with a fault of the running instruction.
+    pub(super) fn fault(&mut self, kind: Kind, causes: &[Value]) -> Halt {
+        self.report(kind, causes);
+        self.end(End::Faulted)
+    }
+
+    /// Notes a use that MSan checks.
+    #[inline(always)]
+    pub(super) fn require_set(&mut self, value: Value) {
+        if value.unset != 0 {
+            self.use_unset();
+        }
+    }
+
+    #[cold]
+    fn use_unset(&mut self) {
+        const MAX_REPORTED: usize = 16;
+        self.approximate(Stop::Unset);
+        let (context, incidents) = (self.context(), &self.record.incidents);
+        if incidents.len() < MAX_REPORTED && incidents.iter().all(|incident| incident.context != context) {
+            self.report(Kind::UninitializedRead, &[]);
+        }
+    }
+
+    /// Counts work that a library function does.
+    pub(super) fn charge(&mut self, steps: u64) -> Step<()> {
+        self.record.steps += steps;
+        if self.record.steps > self.step_limit { Err(self.stop(Stop::Steps)) } else { Ok(()) }
+    }
+
+    pub(super) fn source(&mut self, source: Source) -> SourceId {
+        self.symbols.sources.id(source)
+    }
+
+    /// The value that `unknown` has in this run.
+    pub(super) fn unknown(&mut self, unknown: Unknown) -> Value {
+        Value::with_term(self.input.value(unknown), self.symbols.variable(unknown))
+    }
+
+    /// The running instruction and the calls that led to it, innermost first.
+    fn call_stack(&self) -> impl Iterator<Item = Site> {
+        std::iter::once(&self.frame).chain(self.callers.iter().rev()).take(self.callers.len()).map(Frame::site)
+    }
+
+    pub(super) fn context(&mut self) -> Context {
+        if self.callers.is_empty() {
+            return None;
+        }
+        if self.frame.context.is_none() {
+            let known = self.callers.iter().rposition(|frame| frame.context.is_some()).expect("the bottom has one");
+            let mut context = self.callers[known].context.flatten();
+            for frame in &mut self.callers[known.max(1)..] {
+                frame.context = Some(context);
+                context = self.contexts.push(context, frame.site());
+            }
+            self.frame.context = Some(context);
+        }
+        self.contexts.push(self.frame.context.flatten(), self.frame.site())
+    }
+
+    /// Whether the search looks for a fault of this kind at the running instruction.
+    fn is_sink(&self, kind: Kind) -> bool {
+        let place = self.image.reported_place(self.call_stack());
+        place.is_some_and(|loc| self.targets.at(kind, loc).any(|index| self.targets.all[index].is_open))
+    }
+}
+
+impl<'a> Frame<'a> {
+    fn bottom(image: &'a Image<'a>) -> Frame<'a> {
+        Frame {
+            function: FuncId::new(0),
+            body: &image.no_body,
+            first_block: 0,
+            at: InstId::new(0),
+            regs: 0,
+            locals: 0,
+            slots: 0,
+            end: 0,
+            first_object: 0,
+            extra_arguments: 0,
+            context: Some(None),
+        }
+    }
+
+    fn site(&self) -> Site {
+        Site { function: self.function, inst: self.at }
+    }
+}

@@ -1,0 +1,108 @@
+//! The path that one run takes, and the places where another run could leave it.
+
+use std::hash::{BuildHasher, Hash};
+
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use super::byte_set::ByteSet;
+use super::context::Context;
+use super::image::BlockIndex;
+use super::input::SourceId;
+use super::symbols::Symbols;
+use crate::ir::{FuncId, Site};
+use crate::smt::{Term, Var};
+
+#[derive(Default)]
+pub(super) struct Path {
+    /// Conditions that hold on it, in order. None follows plainly from those before it.
+    pub constraints: Vec<Term>,
+    /// The constraints that only say whether an operation faults, and that the program did not test.
+    pub fault_checks: FxHashSet<Term>,
+    pub forks: Vec<Fork>,
+    /// The name of each of its prefixes. A prefix has the same name in every run that shares it.
+    pub prefixes: Vec<u64>,
+    known: FxHashSet<Term>,
+    domains: FxHashMap<Var, ByteSet>,
+}
+
+/// A way to leave the path.
+#[derive(Debug, Clone)]
+pub(super) struct Fork {
+    /// The name of the prefix that taking it makes.
+    pub name: u64,
+    pub change: Change,
+    /// How many of the path's constraints come before it, and how many injected failures.
+    pub constraints: u32,
+    pub failures: u8,
+    pub context: Context,
+    /// Where the other run goes on.
+    pub block: Option<BlockIndex>,
+    /// The target whose source the run passed last.
+    pub armed: Option<u32>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Change {
+    Branch(Term),
+    /// Makes a target's operation fault, if possible under `visibly` too, which a sanitizer is sure to see.
+    Fault {
+        condition: Term,
+        visibly: Term,
+    },
+    Fail {
+        site: Site,
+        function: FuncId,
+        occurrence: u32,
+    },
+    /// Puts a taint kind's marked bytes into the input.
+    Insert {
+        source: SourceId,
+        offset: u32,
+        bytes: [&'static [u8]; 2],
+    },
+}
+
+impl Path {
+    /// Whether a glance shows that `condition` holds on every run that gets this far.
+    pub(super) fn implies(&self, condition: Term, symbols: &mut Symbols) -> bool {
+        match symbols.sole_byte(condition) {
+            Some(byte) => (self.domain(byte) & !symbols.byte_set(condition)).is_empty(),
+            None => condition == Term::TRUE || self.known.contains(&condition),
+        }
+    }
+
+    pub(super) fn domain(&self, byte: Var) -> ByteSet {
+        self.domains.get(&byte).copied().unwrap_or(ByteSet::ALL)
+    }
+
+    pub(super) fn assume(&mut self, condition: Term, symbols: &mut Symbols) {
+        let first = self.constraints.len();
+        symbols.conjuncts(condition, &mut self.constraints);
+        self.known.insert(condition);
+        for &part in &self.constraints[first..] {
+            if let Some(byte) = symbols.sole_byte(part) {
+                self.domains.insert(byte, self.domain(byte) & symbols.byte_set(part));
+            }
+        }
+        self.extend(Change::Branch(condition));
+    }
+
+    /// Notes that this run made `change`.
+    pub(super) fn extend(&mut self, change: Change) {
+        self.prefixes.push(self.name_after(change));
+    }
+
+    pub(super) fn name_after(&self, change: Change) -> u64 {
+        match change {
+            Change::Fault { condition, .. } => self.name_after(Change::Branch(condition)),
+            _ => mix((self.prefixes.last(), change)),
+        }
+    }
+}
+
+/// A hash whose every bit depends on all of `value`.
+pub(super) fn mix(value: impl Hash) -> u64 {
+    let hash = FxBuildHasher.hash_one(value);
+    let hash = (hash ^ hash >> 31).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    hash ^ hash >> 29
+}

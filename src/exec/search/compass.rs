@@ -1,0 +1,75 @@
+//! How far each fork is from what the search still wants to reach.
+
+use rustc_hash::FxHashMap;
+
+use super::coverage::Coverage;
+use super::routes::{Distances, Routes};
+use crate::exec::machine::Machine;
+use crate::exec::path::Fork;
+use crate::ir::Site;
+
+pub(super) struct Compass<'a> {
+    routes: &'a Routes,
+    /// To the sources and sinks of all open targets.
+    overall: Distances,
+    /// To one target's sink, for runs that have passed its source.
+    sinks: FxHashMap<u32, Distances>,
+    /// Counts the changes to `overall`.
+    pub epoch: u32,
+    goals: Vec<(Site, u32)>,
+    next_update: u64,
+    pub work: u64,
+}
+
+const OVERALL_BLOCKS: usize = 30_000;
+const SINK_BLOCKS: usize = 600;
+/// A place that runs have already reached counts as this much further away.
+const REACHED: u32 = 12;
+/// So does a guess's.
+const GUESSED: u32 = 4;
+
+impl<'a> Compass<'a> {
+    pub(super) fn new(routes: &'a Routes) -> Compass<'a> {
+        let (overall, sinks, goals) = Default::default();
+        Compass { routes, overall, sinks, epoch: 0, goals, next_update: 0, work: 0 }
+    }
+
+    /// Takes account of what has been reached by the time `now`, as often as that costs a small share of the work.
+    pub(super) fn update(&mut self, machine: &Machine, coverage: &Coverage, now: u64) {
+        if now < self.next_update {
+            return;
+        }
+        let mut goals = Vec::new();
+        for target in machine.targets.open() {
+            let start = |block| {
+                REACHED * u32::from(coverage.has(block)) + GUESSED * u32::from(target.candidate.guess.is_some())
+            };
+            let (goal, unreached_source) =
+                (&target.candidate.goal, target.source.filter(|&block| !coverage.has(block)));
+            goals.push((goal.sink, start(target.sink)));
+            goals.extend(goal.source.zip(unreached_source.map(start)));
+        }
+        if goals != self.goals {
+            self.overall = self.routes.distances(machine.image, &goals, OVERALL_BLOCKS);
+            (self.goals, self.epoch) = (goals, self.epoch + 1);
+            self.work += self.overall.work();
+            self.next_update = now + 10 * self.overall.work();
+        }
+    }
+
+    pub(super) fn distance(&mut self, machine: &Machine, fork: &Fork) -> Option<u32> {
+        self.work += 60;
+        let (routes, image) = (self.routes, machine.image);
+        let measure =
+            |distances: &Distances| routes.distance(image, distances, fork.block, machine.contexts.sites(fork.context));
+        let armed = fork.armed.filter(|&target| machine.targets.all[target as usize].is_open).and_then(|target| {
+            measure(self.sinks.entry(target).or_insert_with(|| {
+                let sink = machine.targets.all[target as usize].candidate.goal.sink;
+                let distances = routes.distances(image, &[(sink, 0)], SINK_BLOCKS);
+                self.work += distances.work();
+                distances
+            }))
+        });
+        armed.into_iter().chain(measure(&self.overall)).min()
+    }
+}

@@ -1,0 +1,212 @@
+//! The forks that no run has taken yet, and which to try next.
+//!
+//! Forks that mean the same (one way out of one branch, under the same few callers) share a group. Groups take turns
+//! in proportion to their promise, so a loop that makes thousands of forks gets no more effort than a single test.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::compass::Compass;
+use super::coverage::{Coverage, Novelty};
+use crate::exec::context::Context;
+use crate::exec::input::Input;
+use crate::exec::machine::Machine;
+use crate::exec::path::{Change, Fork, mix};
+use crate::smt::{Node, Term};
+
+#[derive(Default)]
+pub(super) struct Frontier {
+    groups: Vec<Group>,
+    group_ids: FxHashMap<u64, usize>,
+    /// The part of a group's key that comes from each stack: its innermost site, and its innermost few.
+    stack_keys: FxHashMap<Context, (u64, u64)>,
+    /// The effort spent on each way out of a branch, whoever the callers.
+    efforts: FxHashMap<u64, u64>,
+    /// Groups that have forks, by their cost when last looked at, and then in turn.
+    queue: BinaryHeap<Reverse<(u32, u64, usize)>>,
+    turn: u64,
+    /// The prefixes that have been run or are waiting.
+    seen: FxHashSet<u64>,
+    /// Whether some fork was left out.
+    pub has_dropped: bool,
+}
+
+/// The run that a fork leaves.
+pub(super) struct Trace {
+    pub input: Input,
+    pub constraints: Vec<Term>,
+}
+
+pub(super) struct Pending {
+    pub fork: Fork,
+    pub trace: Rc<Trace>,
+    merit: Merit,
+}
+
+/// Forks of novel runs come first, the latest run's first. The rest go by smallest input.
+type Merit = (Reverse<u8>, Novelty, i64);
+
+struct Group {
+    /// Best last.
+    pending: Vec<Pending>,
+    branch: u64,
+    /// In sixteenths of a typical run.
+    effort: u64,
+    tries: u32,
+    /// With the compass's epoch when it was measured.
+    distance: (u32, Option<u32>),
+    is_queued: bool,
+}
+
+/// A fork to try, out of the frontier until [`Frontier::settle`].
+pub(super) struct Pick {
+    pub pending: Pending,
+    /// How many of its group were tried before.
+    pub tries: u32,
+    group: usize,
+}
+
+/// What the cost of a fork depends on.
+pub(super) struct Outlook<'o, 'a> {
+    pub machine: &'o Machine<'a>,
+    pub coverage: &'o Coverage,
+    pub compass: &'o mut Compass<'a>,
+}
+
+const GROUP_SIZE: usize = 24;
+/// One run adds to a group only this many of its first forks, and of its last.
+const PER_RUN: usize = 3;
+const CALLERS: usize = 4;
+
+impl Frontier {
+    /// Adds the forks of the machine's last run, the `serial`th.
+    pub(super) fn add(&mut self, outlook: &mut Outlook, novelty: Novelty, serial: u64) {
+        let (machine, path) = (outlook.machine, &outlook.machine.record.path);
+        self.seen.extend(&path.prefixes);
+        let unseen = path.forks.iter().filter(|fork| !self.seen.contains(&fork.name)).collect::<Vec<_>>();
+        let mut forks: Vec<(usize, &Fork)> =
+            unseen.into_iter().map(|fork| (self.group_of(fork, machine), fork)).collect();
+        forks.sort_by_key(|fork| fork.0);
+
+        let mut input = machine.input.clone();
+        input.failures = machine.record.failures.clone();
+        let order = if novelty == Novelty::None { -(input.size() as i64) } else { serial as i64 };
+        let trace = Rc::new(Trace { input, constraints: path.constraints.clone() });
+        for alike in forks.chunk_by(|a, b| a.0 == b.0) {
+            let (first, rest) = alike.split_at(alike.len().min(PER_RUN));
+            self.has_dropped |= rest.len() > PER_RUN;
+            // The last fork is where a parser got stuck, so it goes first.
+            for &(group, fork) in rest.iter().rev().take(PER_RUN).chain(first.iter().rev()) {
+                let merit = (Reverse(fork.failures), novelty, order);
+                self.offer(group, Pending { fork: fork.clone(), trace: trace.clone(), merit });
+            }
+            self.enqueue(alike[0].0, outlook);
+        }
+    }
+
+    fn offer(&mut self, group: usize, pending: Pending) {
+        let waiting = &mut self.groups[group].pending;
+        if self.seen.insert(pending.fork.name) {
+            waiting.insert(waiting.partition_point(|other| other.merit < pending.merit), pending);
+        }
+        if waiting.len() > GROUP_SIZE {
+            self.seen.remove(&waiting.remove(0).fork.name);
+            self.has_dropped = true;
+        }
+    }
+
+    fn group_of(&mut self, fork: &Fork, machine: &Machine) -> usize {
+        let (site, callers) = *self.stack_keys.entry(fork.context).or_insert_with(|| {
+            let stack: Vec<_> = machine.contexts.sites(fork.context).take(CALLERS).collect();
+            (mix(stack.first()), mix(stack))
+        });
+        // A library function's branches have no blocks, so the shape of the condition tells them apart.
+        let shape = match fork.change {
+            Change::Branch(condition) if fork.block.is_none() => shape_of(condition, machine),
+            _ => 0,
+        };
+        let branch = mix((site, fork.block, std::mem::discriminant(&fork.change), shape));
+        *self.group_ids.entry(mix((branch, callers, fork.armed))).or_insert_with(|| {
+            self.groups.push(Group {
+                pending: Vec::new(),
+                branch,
+                effort: 0,
+                tries: 0,
+                distance: (0, None),
+                is_queued: false,
+            });
+            self.groups.len() - 1
+        })
+    }
+
+    fn enqueue(&mut self, group: usize, outlook: &mut Outlook) {
+        if !self.groups[group].is_queued && !self.groups[group].pending.is_empty() {
+            let cost = self.cost(group, outlook);
+            self.groups[group].is_queued = true;
+            self.turn += 1;
+            self.queue.push(Reverse((cost, self.turn, group)));
+        }
+    }
+
+    pub(super) fn pick(&mut self, outlook: &mut Outlook) -> Option<Pick> {
+        loop {
+            let Reverse((believed, _, index)) = self.queue.pop()?;
+            self.groups[index].is_queued = false;
+            outlook.compass.work += 10;
+            if self.cost(index, outlook) > believed {
+                self.enqueue(index, outlook);
+                continue;
+            }
+            let group = &mut self.groups[index];
+            group.tries += 1;
+            return Some(Pick { pending: group.pending.pop()?, tries: group.tries - 1, group: index });
+        }
+    }
+
+    /// Charges the group of `pick` with `effort`, or forgives it if that led somewhere new.
+    pub(super) fn settle(&mut self, pick: &Pick, effort: u64, novelty: Novelty, outlook: &mut Outlook) {
+        let group = &mut self.groups[pick.group];
+        for spent in [&mut group.effort, self.efforts.entry(group.branch).or_default()] {
+            *spent = match novelty {
+                Novelty::Block => *spent / 2,
+                Novelty::Count => *spent + effort / 4 + 1,
+                Novelty::None => *spent + effort + 1,
+            };
+        }
+        self.enqueue(pick.group, outlook);
+    }
+
+    /// Four points halve a group's share of the effort.
+    fn cost(&mut self, index: usize, outlook: &mut Outlook) -> u32 {
+        let points = |amount: u64| (4.0 * ((amount + 1) as f64).log2()) as u32;
+        let group = &mut self.groups[index];
+        let Some(Pending { fork, .. }) = group.pending.last() else { return 0 };
+        if group.distance.0 != outlook.compass.epoch {
+            group.distance = (outlook.compass.epoch, outlook.compass.distance(outlook.machine, fork));
+        }
+        let way = group.distance.1.map_or(28, |distance| points(distance.into()));
+        let promise = match fork.change {
+            Change::Fault { .. } | Change::Insert { .. } => 0,
+            Change::Fail { site, .. } if outlook.machine.targets.needing_failure(site).next().is_some() => 4 + way / 2,
+            Change::Fail { .. } => 20 + way,
+            Change::Branch(_) if fork.block.is_some_and(|block| !outlook.coverage.has(block)) => way,
+            Change::Branch(_) if fork.block.is_none() => 6 + way,
+            Change::Branch(_) => 10 + way,
+        };
+        let shared_effort = self.efforts.get(&group.branch).copied().unwrap_or(0);
+        promise + 4 * u32::from(fork.failures) + points(group.effort / 8) + points(shared_effort / 16) / 2
+    }
+}
+
+/// Whether a condition is denied, and the constant that it compares with.
+fn shape_of(condition: Term, machine: &Machine) -> u64 {
+    let terms = &machine.symbols.terms;
+    match terms.node(condition) {
+        Node::Not(inner) => !shape_of(inner, machine),
+        Node::Compare(op, a, b) => mix((op, terms.as_const(b).filter(|_| terms.width(a) == 8))),
+        _ => 1,
+    }
+}

@@ -1,0 +1,246 @@
+//! The search over one entry's runs: run, pick a fork, solve for an input that takes it, run again.
+
+mod compass;
+mod coverage;
+mod frontier;
+mod routes;
+mod sightings;
+mod solve;
+
+use self::compass::Compass;
+use self::coverage::{Coverage, Novelty};
+use self::frontier::{Frontier, Outlook, Pick};
+pub(super) use self::routes::Routes;
+use self::sightings::{Quality, Sighting};
+use self::solve::{Query, Solution};
+use super::image::Image;
+use super::input::{Input, Source, SourceId, Unknown};
+use super::machine::Machine;
+use super::outcome::{End, Exploration, Outcome, Stop};
+use super::path::{Change, mix};
+use super::targets::Targets;
+use crate::finding::{Candidate, Entry, InjectedFailure, Witness};
+use crate::ir::{FuncId, Symbol};
+use crate::smt::Term;
+
+pub(super) struct Search<'a> {
+    machine: Machine<'a>,
+    entry: &'a Entry,
+    constructors: Vec<FuncId>,
+    coverage: Coverage,
+    compass: Compass<'a>,
+    frontier: Frontier,
+    sightings: Vec<Option<Sighting>>,
+    /// The first reason why the runs so far, and the forks still waiting, may not be all there are.
+    gap: Option<Stop>,
+    runs: u64,
+    run_work: u64,
+    step_limit: u64,
+    /// The work done when something new last happened.
+    last_progress: u64,
+}
+
+/// The cost of starting a run.
+const RUN_WORK: u64 = 600;
+/// A run may take this many steps more than four times the longest seed's.
+const SPARE_STEPS: u64 = 300_000;
+/// How many calls may fail in one run. A proof must try every combination.
+const FAILURES_IN_WITNESS: usize = 2;
+const FAILURES_IN_PROOF: usize = 8;
+
+impl<'a> Search<'a> {
+    pub(super) fn new(
+        image: &'a Image<'a>,
+        routes: &'a Routes,
+        entry: &'a Entry,
+        candidates: &[&'a Candidate],
+    ) -> Self {
+        let (constructors, is_certain) = routes.constructors(image.program, entry);
+        let reachable = routes.reachable(image.program, entry, &constructors);
+        let mut targets = Targets::new(image, candidates);
+        let is_routed = |candidate: &Candidate| reachable.contains(&Symbol::Function(candidate.goal.sink.function));
+        targets.close((0..candidates.len()).filter(|&index| !is_routed(candidates[index])));
+        Search {
+            machine: Machine::new(image, targets),
+            entry,
+            constructors,
+            coverage: Coverage::new(image.block_count),
+            compass: Compass::new(routes),
+            frontier: Frontier::default(),
+            sightings: candidates.iter().map(|_| None).collect(),
+            gap: (!is_certain).then_some(Stop::Unsupported("a static constructor that may be linked in")),
+            runs: 0,
+            run_work: 0,
+            step_limit: 0,
+            last_progress: 0,
+        }
+    }
+
+    pub(super) fn explore(mut self, seeds: &[Witness], budget: u64) -> Exploration {
+        let is_routed: Vec<bool> = self.machine.targets.all.iter().map(|target| target.is_open).collect();
+        let is_exhausted = self.search(seeds, budget);
+        let sighted = self.sightings.iter().flatten().count() as u64;
+        (0..self.sightings.len()).for_each(|target| self.shrink(target, budget / 4 / sighted.max(4)));
+        let outcomes =
+            is_routed.into_iter().enumerate().map(|(target, is_routed)| match self.sightings[target].take() {
+                Some(Sighting { quality: Quality::Unchecked, witness, .. }) => Outcome::Unchecked(witness),
+                Some(Sighting { witness, .. }) => Outcome::Reached(witness),
+                None if !is_routed => Outcome::Stopped(Stop::NoRoute),
+                None => self.without_sighting(target, is_exhausted),
+            });
+        Exploration { outcomes: outcomes.collect(), runs: self.runs, work: self.work() }
+    }
+
+    fn without_sighting(&self, target: usize, is_exhausted: bool) -> Outcome {
+        let was_passed = self.coverage.has(self.machine.targets.all[target].sink);
+        Outcome::Stopped(match (&self.gap, self.entry) {
+            _ if !is_exhausted || self.frontier.has_dropped => {
+                if was_passed {
+                    Stop::SinkPassed
+                } else {
+                    Stop::SinkNotReached
+                }
+            }
+            (Some(gap), _) => gap.clone(),
+            (None, Entry::Client(_)) => Stop::OneSequence,
+            (None, Entry::Main { .. }) => {
+                let what = if was_passed { "faults there" } else { "gets there" };
+                return Outcome::Impossible(format!("every path from main was executed exactly, and none {what}"));
+            }
+        })
+    }
+
+    /// Whether it ran out of forks.
+    fn search(&mut self, seeds: &[Witness], budget: u64) -> bool {
+        let mut longest = 0;
+        self.step_limit = budget / 2;
+        for seed in seeds {
+            if self.is_over(budget) {
+                return false;
+            }
+            if !seed.failures.is_empty() {
+                self.gap.get_or_insert(Stop::PathBound);
+            }
+            let input = self.machine.input_of(seed);
+            self.run(input);
+            self.learn();
+            longest = longest.max(self.machine.record.steps);
+        }
+        self.step_limit = self.step_limit.min(4 * longest + SPARE_STEPS);
+
+        while !self.is_over(budget) {
+            let outlook = &mut Outlook { machine: &self.machine, coverage: &self.coverage, compass: &mut self.compass };
+            let Some(pick) = self.frontier.pick(outlook) else { return true };
+            let before = self.work();
+            let novelty = self.take(&pick);
+            let effort = 16 * (self.work() - before) / (self.run_work / self.runs);
+            let outlook = &mut Outlook { machine: &self.machine, coverage: &self.coverage, compass: &mut self.compass };
+            self.frontier.settle(&pick, effort, novelty, outlook);
+        }
+        false
+    }
+
+    fn is_over(&self, budget: u64) -> bool {
+        let patience = (budget / 3).max(self.last_progress);
+        self.machine.targets.open().next().is_none() || self.work() >= budget.min(self.last_progress + patience)
+    }
+
+    /// Whether running out of forks would still show that no other run exists.
+    fn may_prove(&self) -> bool {
+        self.gap.is_none() && !self.frontier.has_dropped && matches!(self.entry, Entry::Main { .. })
+    }
+
+    fn work(&self) -> u64 {
+        self.run_work + self.machine.symbols.work + self.compass.work
+    }
+
+    fn run(&mut self, input: Input) {
+        self.machine.max_failures = if self.may_prove() { FAILURES_IN_PROOF } else { FAILURES_IN_WITNESS };
+        self.machine.run(self.entry, &self.constructors, input, self.step_limit);
+        self.runs += 1;
+        self.run_work += RUN_WORK + self.machine.record.steps;
+    }
+
+    /// Takes in what the last run did.
+    fn learn(&mut self) -> Novelty {
+        self.gap = self.gap.take().or_else(|| self.machine.record.inexact.clone());
+        let (settled, mut novelty) = (self.note_sightings(), self.coverage.add(&self.machine));
+        if novelty == Novelty::Block || !settled.is_empty() {
+            self.last_progress = self.work();
+        }
+        if !settled.is_empty() {
+            self.machine.targets.close(settled);
+        }
+        // The offspring of a run that was cut short would be as slow.
+        if matches!(self.machine.record.end, Some(End::Stopped(Stop::Steps))) && novelty == Novelty::Count {
+            novelty = Novelty::None;
+        }
+        self.compass.update(&self.machine, &self.coverage, self.work());
+        let outlook = &mut Outlook { machine: &self.machine, coverage: &self.coverage, compass: &mut self.compass };
+        self.frontier.add(outlook, novelty, self.runs);
+        novelty
+    }
+
+    /// Runs an input that takes the picked fork, if there is one.
+    fn take(&mut self, pick: &Pick) -> Novelty {
+        let Some(input) = self.input_for(pick) else { return Novelty::None };
+        self.run(input);
+        if !self.machine.record.path.prefixes.contains(&pick.pending.fork.name) {
+            self.gap = self.gap.take().or_else(|| self.machine.record.inexact.clone()).or(Some(Stop::Diverged));
+        }
+        self.learn()
+    }
+
+    fn input_for(&mut self, pick: &Pick) -> Option<Input> {
+        let (fork, trace) = (&pick.pending.fork, &pick.pending.trace);
+        let mut input = trace.input.clone();
+        input.failures.truncate(fork.failures.into());
+        let before = &trace.constraints[..fork.constraints as usize];
+        let is_new = fork.block.is_some_and(|block| !self.coverage.has(block));
+        let values = match fork.change {
+            Change::Fail { site, function, occurrence } => {
+                let function = self.machine.image.program.functions[function].symbol.clone();
+                input.failures.push(InjectedFailure { site, function, occurrence });
+                return Some(input);
+            }
+            Change::Insert { source, offset, bytes } => {
+                input.splice(source, offset as usize, 0, &bytes.concat());
+                return Some(input);
+            }
+            Change::Fault { condition, visibly } => {
+                let visible = (visibly != condition).then(|| self.solve(pick, before, visibly, true)).flatten();
+                visible.or_else(|| self.solve(pick, before, condition, true))?
+            }
+            // Where the path forbids a branch that no run has taken, the condition alone often leads there another way.
+            Change::Branch(condition) => self.solve(pick, before, condition, is_new).or_else(|| {
+                (is_new && !self.may_prove() && pick.tries < 3).then(|| self.solve(pick, &[], condition, false))?
+            })?,
+        };
+        let sources = &self.machine.symbols.sources;
+        let filler =
+            |source: SourceId| filler(sources.get(source), trace.input.bytes(source), mix((pick.tries, self.runs)));
+        input.assign(&values, sources, filler);
+        Some(input)
+    }
+
+    fn solve(&mut self, pick: &Pick, constraints: &[Term], goal: Term, is_urgent: bool) -> Option<Vec<(Unknown, u64)>> {
+        let may_use_z3 = self.may_prove() || is_urgent && (pick.tries + 1).is_power_of_two();
+        let (symbols, input) = (&mut self.machine.symbols, &pick.pending.trace.input);
+        match (Query { symbols, input, constraints, variety: pick.tries, may_use_z3 }).solve(goal) {
+            Solution::Found(values) => return Some(values),
+            Solution::Unsatisfiable => {}
+            Solution::TooLong => _ = self.gap.get_or_insert(Stop::PathBound),
+            Solution::Unknown => _ = self.gap.get_or_insert(Stop::Solver),
+        }
+        None
+    }
+}
+
+/// The byte that an input grows by: a letter, a small number, or more of what it ends in, as `luck` has it.
+fn filler(source: &Source, bytes: &[u8], luck: u64) -> u8 {
+    match (luck % 3, bytes.last()) {
+        (0, Some(&last)) => last,
+        (1, _) if !source.is_text() => 1,
+        _ => b'a',
+    }
+}

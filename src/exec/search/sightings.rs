@@ -1,0 +1,141 @@
+//! Which targets a run's faults are, and making a run that has one as small as possible.
+
+use super::Search;
+use crate::exec::input::{Input, Source, SourceId, Unknown};
+use crate::exec::machine::Incident;
+use crate::finding::{Action, Argument, Entry, Kind, Witness};
+
+/// How well a fault bears a target out, worst first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Quality {
+    /// A client's number that the library never compares caused it.
+    Unchecked,
+    /// The block was freed elsewhere, or another unset value was used first.
+    Doubtful,
+    Exact,
+}
+
+/// The best run so far for one target.
+pub(super) struct Sighting {
+    pub quality: Quality,
+    pub input: Input,
+    pub witness: Witness,
+}
+
+/// How many runs may go to shortening one witness's inputs.
+const SHRINKING_RUNS: u64 = 150;
+
+impl Search<'_> {
+    /// The targets that the last run reached.
+    fn reached(&mut self) -> Vec<(usize, Quality)> {
+        let (mut reached, mut has_used_unset) = (Vec::new(), false);
+        for incident in self.machine.record.incidents.clone() {
+            let is_unset_use = incident.kind == Kind::UninitializedRead;
+            for target in self.machine.targets.matching(&incident, &self.machine.contexts) {
+                let is_same = self.machine.targets.has_same_history(target, &incident, &self.machine.contexts);
+                let quality = match () {
+                    () if self.is_unchecked(&incident) => Quality::Unchecked,
+                    () if !is_same || is_unset_use && has_used_unset => Quality::Doubtful,
+                    () => Quality::Exact,
+                };
+                reached.push((target, quality));
+            }
+            has_used_unset |= is_unset_use;
+        }
+        reached
+    }
+
+    fn is_unchecked(&mut self, incident: &Incident) -> bool {
+        let (symbols, path) = (&mut self.machine.symbols, &self.machine.record.path);
+        let causes: Vec<_> = incident.causes.iter().flat_map(|&cause| symbols.variables_of(cause).to_vec()).collect();
+        causes.into_iter().any(|var| {
+            let Unknown::Number { source, .. } = symbols.unknown(var) else { return false };
+            let mut tests = path.constraints.iter().filter(|term| !path.fault_checks.contains(term));
+            matches!(symbols.sources.get(source), Source::Parameter { .. })
+                && !tests.any(|&test| symbols.variables_of(test).contains(&var))
+        })
+    }
+
+    /// Keeps the last run for each target that it bears out best so far, and gives those that it settles.
+    pub(super) fn note_sightings(&mut self) -> Vec<usize> {
+        let mut settled = Vec::new();
+        for (target, quality) in self.reached() {
+            if self.sightings[target].as_ref().is_none_or(|best| best.quality < quality) {
+                self.sightings[target] = Some(self.sighting(quality));
+                settled.extend((quality == Quality::Exact).then_some(target));
+            }
+        }
+        settled
+    }
+
+    fn sighting(&mut self, quality: Quality) -> Sighting {
+        let (mut input, witness) = (self.machine.input.clone(), self.machine.witness(self.entry));
+        input.failures = witness.failures.clone();
+        Sighting { quality, input, witness }
+    }
+
+    /// Drops the failures that `target`'s sighting does not need and then, within `allowance`, its spare input.
+    pub(super) fn shrink(&mut self, target: usize, allowance: u64) {
+        let Some(mut best) = self.sightings[target].take() else { return };
+        for failure in best.input.failures.clone() {
+            self.try_smaller(target, &mut best, |input| input.failures.retain(|other| *other != failure));
+        }
+        let (deadline, last_run) = (self.work() + allowance, self.runs + SHRINKING_RUNS);
+        let may_go_on = |search: &Search| search.work() < deadline && search.runs < last_run;
+        for source in best.input.sources_with_numbers() {
+            if matches!(self.machine.symbols.sources.get(source), Source::ArgumentCount | Source::Variable(_)) {
+                while let Some(fewer) = best.input.number(source).checked_sub(1).filter(|_| may_go_on(self))
+                    && self.try_smaller(target, &mut best, |input| input.set_number(source, fewer))
+                {}
+            }
+        }
+        for source in best.input.sources_with_bytes() {
+            if !self.has_variable_length(source) {
+                continue;
+            }
+            // A text keeps a letter: an empty argument looks like a mistake in a report.
+            let shortest = usize::from(self.machine.symbols.sources.get(source).is_text());
+            let spare = |best: &Sighting| best.input.bytes(source).len().saturating_sub(shortest);
+            let halves = |&cut: &usize| (cut > 1).then(|| cut.div_ceil(2));
+            // First off the end, where spare bytes usually are; then from anywhere.
+            for is_anywhere in [false, true] {
+                for cut in std::iter::successors(Some(spare(&best).max(1)), halves) {
+                    let mut end = best.input.bytes(source).len();
+                    while cut <= end.min(spare(&best)) && may_go_on(self) {
+                        end -= cut;
+                        if !self.try_smaller(target, &mut best, |input| input.splice(source, end, cut, &[]))
+                            && !is_anywhere
+                        {
+                            break;
+                        }
+                    }
+                }
+            }
+        }
+        self.sightings[target] = Some(best);
+    }
+
+    fn has_variable_length(&self, source: SourceId) -> bool {
+        match *self.machine.symbols.sources.get(source) {
+            Source::Parameter { step, position, is_text } => {
+                let Entry::Client(client) = self.entry else { return false };
+                let names_length = |action: &Action| action.arguments.contains(&Argument::LengthOf(position));
+                is_text || client.actions.get(step).is_some_and(names_length)
+            }
+            Source::SymbolicObject(_) => false,
+            _ => true,
+        }
+    }
+
+    /// Whether the fault survives `change`, in which case that run becomes the `best`.
+    fn try_smaller(&mut self, target: usize, best: &mut Sighting, change: impl FnOnce(&mut Input)) -> bool {
+        let mut input = best.input.clone();
+        change(&mut input);
+        self.run(input);
+        let survives = self.reached().iter().any(|&(reached, quality)| reached == target && quality >= best.quality);
+        if survives {
+            *best = self.sighting(best.quality);
+        }
+        survives
+    }
+}
