@@ -294,6 +294,11 @@ impl Object {
         matches!(self.storage, Storage::Global { is_constant: true } | Storage::Table)
     }
 
+    /// Its contents, unless some depend on the input.
+    pub(super) fn concrete_bytes(&self) -> Option<&[u8]> {
+        self.pieces.is_empty().then_some(&self.bytes)
+    }
+
     /// The aligned words among its contents: what a leak checker takes for pointers.
     pub(super) fn words(&self) -> impl Iterator<Item = u64> {
         (0..self.extent() / 8).map(|index| word(&self.bytes, 8 * index))

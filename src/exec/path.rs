@@ -35,10 +35,29 @@ pub(super) struct Fork {
     pub constraints: u32,
     pub failures: u8,
     pub context: Context,
-    /// Where the other run goes on.
-    pub block: Option<BlockIndex>,
+    /// How long the run had taken, and how many different blocks it had entered.
+    pub steps: u64,
+    pub blocks: u32,
+    pub way: Way,
     /// The target whose source the run passed last.
     pub armed: Option<u32>,
+}
+
+/// Where the other run goes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Way {
+    Block(BlockIndex),
+    /// It finds more to read.
+    Longer,
+    /// It finds the end of a file.
+    Shorter,
+    Unknown,
+}
+
+impl Way {
+    pub(super) fn block(self) -> Option<BlockIndex> {
+        if let Way::Block(block) = self { Some(block) } else { None }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

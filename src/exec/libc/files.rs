@@ -242,12 +242,12 @@ impl Machine<'_> {
         let (file, start) = (reads?, Value::of(position));
         let size =
             if matches!(self.process.files.files[file], File::Discarded) { Value::ZERO } else { self.size_of(file) };
-        let got = if count.bits == 0 && count.is_concrete() || !self.decide_that(start, CompareOp::ULt, size, 64) {
-            Value::ZERO
-        } else {
-            let left = self.symbols.sub(size, start);
-            let is_one = count.bits == 1 && count.is_concrete();
-            if is_one || self.decide_that(count, CompareOp::ULe, left, 64) { count } else { left }
+        let (end, is_one) = (self.symbols.add(start, count), count.bits == 1 && count.is_concrete());
+        let is_there = self.symbols.compare(CompareOp::ULe, end, size, 64);
+        let got = match (end.bits >= position && self.decide_available(is_there), position <= size.bits) {
+            (true, _) => count,
+            (false, true) if !is_one => self.symbols.sub(size, start),
+            (false, _) => Value::ZERO,
         };
         let range = position..position + self.fix(got);
         self.process.files.handle(descriptor)?.position = range.end;

@@ -280,7 +280,7 @@ fn read(m: &mut Machine, a: &Arguments) -> Step {
     let (bytes, got) = m.take(a[3], wanted)?;
     m.write_bytes(a[0], &bytes, got)?;
     Ok(match got.bits {
-        0 => Value::ZERO,
+        _ if a[1].bits == 0 => Value::ZERO,
         _ if got.term == wanted.term && got.bits == wanted.bits => a[2],
         _ => m.symbols.binary(BinOp::UDiv, got, a[1], 64),
     })

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::Machine;
-use crate::exec::image::{BlockIndex, block_index};
+use crate::exec::image::block_index;
 use crate::exec::outcome::Stop;
-use crate::exec::path::{Change, Fork};
+use crate::exec::path::{Change, Fork, Way};
 use crate::exec::value::Value;
 use crate::finding::{InjectedFailure, Kind};
 use crate::ir::{BlockId, CompareOp, FuncId, Site};
@@ -25,7 +25,7 @@ impl Machine<'_> {
     /// Whether the boolean `condition` holds in this run.
     pub(in crate::exec) fn decide(&mut self, condition: Value) -> bool {
         if !condition.is_concrete() || condition.unset != 0 {
-            self.branch(condition, None);
+            self.branch(condition, Way::Unknown);
         }
         condition.bits != 0
     }
@@ -33,6 +33,12 @@ impl Machine<'_> {
     pub(in crate::exec) fn decide_that(&mut self, a: Value, op: CompareOp, b: Value, width: u32) -> bool {
         let condition = self.compare(op, a, b, width);
         self.decide(condition)
+    }
+
+    /// Whether a file has the bytes that a read asks for.
+    pub(in crate::exec) fn decide_available(&mut self, is_there: Value) -> bool {
+        self.branch(is_there, if is_there.bits == 0 { Way::Longer } else { Way::Shorter });
+        is_there.bits != 0
     }
 
     /// Whether `byte` is in one of the inclusive `ranges`.
@@ -59,7 +65,7 @@ impl Machine<'_> {
     }
 
     #[inline(never)]
-    pub(super) fn branch(&mut self, condition: Value, other: Option<BlockIndex>) {
+    pub(super) fn branch(&mut self, condition: Value, other: Way) {
         self.require_set(condition);
         if let Some(holding) = self.news(condition) {
             let denied = self.symbols.terms.not(holding);
@@ -73,11 +79,14 @@ impl Machine<'_> {
         if let Some(holding) = self.news(faults) {
             let denied = self.symbols.terms.not(holding);
             if faults.bits != 0 {
-                self.fork(Change::Branch(denied), None);
+                self.fork(Change::Branch(denied), Way::Unknown);
             }
             if (faults.bits == 0 || visibly.bits == 0) && visibly.term != Value::OPAQUE && self.is_sink(kind) {
                 let visibly = self.symbols.term(visibly, 1);
-                self.fork(Change::Fault { condition: if faults.bits == 0 { denied } else { visibly }, visibly }, None);
+                self.fork(
+                    Change::Fault { condition: if faults.bits == 0 { denied } else { visibly }, visibly },
+                    Way::Unknown,
+                );
             }
             let path = &mut self.record.path;
             let first = path.constraints.len();
@@ -116,7 +125,7 @@ impl Machine<'_> {
         if self.is_followed(value) {
             let (term, first_block) = (self.symbols.term(value, width), self.frame.first_block);
             let arms = self.switch_arms(term, cases, default);
-            let ways = arms.iter().map(|&(block, condition)| (condition, Some(block_index(first_block, block))));
+            let ways = arms.iter().map(|&(block, condition)| (condition, Way::Block(block_index(first_block, block))));
             self.choose(ways, arms.iter().position(|arm| arm.0 == taken).expect("every target has an arm"));
         }
         taken
@@ -142,15 +151,15 @@ impl Machine<'_> {
     }
 
     /// Takes one of several ways, whose conditions exclude each other.
-    pub(super) fn choose(&mut self, ways: impl Iterator<Item = (Term, Option<BlockIndex>)> + Clone, taken: usize) {
+    pub(super) fn choose(&mut self, ways: impl Iterator<Item = (Term, Way)> + Clone, taken: usize) {
         let (holding, _) = ways.clone().nth(taken).expect("the way taken is among them");
         if self.record.path.implies(holding, &mut self.symbols) {
             return;
         }
-        for (condition, block) in ways.filter(|way| way.0 != holding) {
+        for (condition, way) in ways.filter(|way| way.0 != holding) {
             let denied = self.symbols.terms.not(condition);
             if !self.record.path.implies(denied, &mut self.symbols) {
-                self.fork(Change::Branch(condition), block);
+                self.fork(Change::Branch(condition), way);
             }
         }
         self.record.path.assume(holding, &mut self.symbols);
@@ -169,7 +178,7 @@ impl Machine<'_> {
         let is_this = |it: &&InjectedFailure| it.site == site && it.occurrence == occurrence && it.function == *symbol;
         let Some(failure) = self.input.failures.iter().find(is_this) else {
             if self.record.failures.len() < self.max_failures {
-                self.fork(change, None);
+                self.fork(change, Way::Unknown);
             } else {
                 self.approximate(Stop::PathBound);
             }
@@ -189,7 +198,7 @@ impl Machine<'_> {
         nearest.or_else(|| needing.next())
     }
 
-    pub(super) fn fork(&mut self, change: Change, block: Option<BlockIndex>) {
+    pub(super) fn fork(&mut self, change: Change, way: Way) {
         self.symbols.work += FORK_WORK;
         let (context, record) = (self.context(), &mut self.record);
         record.path.forks.push(Fork {
@@ -198,7 +207,9 @@ impl Machine<'_> {
             constraints: record.path.constraints.len() as u32,
             failures: record.failures.len() as u8,
             context,
-            block,
+            steps: record.steps,
+            blocks: record.blocks.len() as u32,
+            way,
             armed: record.armed,
         });
     }

@@ -81,6 +81,8 @@ pub(super) struct Record {
     /// Why its path may not describe every run that shares it.
     pub inexact: Option<Stop>,
     armed: Option<u32>,
+    /// How many writable globals it has had described as tables.
+    writable_tables: u32,
     fallible_calls: FxHashMap<(Site, FuncId), u32>,
 }
 

@@ -4,6 +4,7 @@ use super::{Halt, Machine, Step};
 use crate::exec::image::block_index;
 use crate::exec::memory::{State, function_address, global_address};
 use crate::exec::outcome::Stop;
+use crate::exec::path::Way;
 use crate::exec::value::Value;
 use crate::ir::{BlockId, InstId, Op, Operand, Reg, Terminator};
 
@@ -65,7 +66,7 @@ impl Machine<'_> {
                     let condition = self.operand(condition);
                     let (taken, other) = if condition.bits != 0 { (*then, *otherwise) } else { (*otherwise, *then) };
                     if !condition.is_concrete() || condition.unset != 0 {
-                        self.branch(condition, Some(block_index(self.frame.first_block, other)));
+                        self.branch(condition, Way::Block(block_index(self.frame.first_block, other)));
                     }
                     self.jump(taken)?;
                     continue;

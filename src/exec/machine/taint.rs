@@ -3,7 +3,7 @@
 use super::{Arguments, Machine};
 use crate::exec::input::{SourceId, Unknown};
 use crate::exec::outcome::Stop;
-use crate::exec::path::Change;
+use crate::exec::path::{Change, Way};
 use crate::exec::value::Value;
 use crate::finding::{Kind, Witness};
 use crate::library::{Model, SinkKind};
@@ -45,7 +45,7 @@ impl Machine<'_> {
         for (source, offset, is_inside) in self.insertion_points(&bytes).into_iter().rev() {
             // Inside a name, a path must first end that name and undo it.
             let lead: &[u8] = if is_inside && kind == Kind::PathTraversal { b"/../" } else { b"" };
-            self.fork(Change::Insert { source, offset, bytes: [lead, marked] }, None);
+            self.fork(Change::Insert { source, offset, bytes: [lead, marked] }, Way::Unknown);
         }
     }
 

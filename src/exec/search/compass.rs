@@ -60,8 +60,9 @@ impl<'a> Compass<'a> {
     pub(super) fn distance(&mut self, machine: &Machine, fork: &Fork) -> Option<u32> {
         self.work += 60;
         let (routes, image) = (self.routes, machine.image);
-        let measure =
-            |distances: &Distances| routes.distance(image, distances, fork.block, machine.contexts.sites(fork.context));
+        let measure = |distances: &Distances| {
+            routes.distance(image, distances, fork.way.block(), machine.contexts.sites(fork.context))
+        };
         let armed = fork.armed.filter(|&target| machine.targets.all[target as usize].is_open).and_then(|target| {
             measure(self.sinks.entry(target).or_insert_with(|| {
                 let sink = machine.targets.all[target as usize].candidate.goal.sink;

@@ -10,11 +10,11 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::compass::Compass;
-use super::coverage::{Coverage, Novelty};
+use super::coverage::{Coverage, Novelty, magnitude};
 use crate::exec::context::Context;
 use crate::exec::input::Input;
 use crate::exec::machine::Machine;
-use crate::exec::path::{Change, Fork, mix};
+use crate::exec::path::{Change, Fork, Way, mix};
 use crate::smt::{Node, Term};
 
 #[derive(Default)]
@@ -46,8 +46,8 @@ pub(super) struct Pending {
     merit: Merit,
 }
 
-/// Forks of novel runs come first, the latest run's first. The rest go by smallest input.
-type Merit = (Reverse<u8>, Novelty, i64);
+/// Few failures come first; then novel runs; then short ones; then the latest novel run, or else the smallest input.
+type Merit = (Reverse<u8>, Novelty, Reverse<u8>, i64);
 
 struct Group {
     /// Best last.
@@ -56,9 +56,12 @@ struct Group {
     /// In sixteenths of a typical run.
     effort: u64,
     tries: u32,
+    /// The most blocks that a run had entered before one of its forks.
+    richest: u32,
     /// With the compass's epoch when it was measured.
     distance: (u32, Option<u32>),
-    is_queued: bool,
+    /// Its cost in the queue, if it is there. Other entries for it are stale.
+    queued_at: Option<u32>,
 }
 
 /// A fork to try, out of the frontier until [`Frontier::settle`].
@@ -74,6 +77,8 @@ pub(super) struct Outlook<'o, 'a> {
     pub machine: &'o Machine<'a>,
     pub coverage: &'o Coverage,
     pub compass: &'o mut Compass<'a>,
+    /// The work of a run, on average.
+    pub typical_run: u64,
 }
 
 const GROUP_SIZE: usize = 24;
@@ -100,7 +105,8 @@ impl Frontier {
             self.has_dropped |= rest.len() > PER_RUN;
             // The last fork is where a parser got stuck, so it goes first.
             for &(group, fork) in rest.iter().rev().take(PER_RUN).chain(first.iter().rev()) {
-                let merit = (Reverse(fork.failures), novelty, order);
+                let merit =
+                    (Reverse(fork.failures), novelty.min(Novelty::Shortcut), Reverse(magnitude(fork.steps) / 2), order);
                 self.offer(group, Pending { fork: fork.clone(), trace: trace.clone(), merit });
             }
             self.enqueue(alike[0].0, outlook);
@@ -108,12 +114,18 @@ impl Frontier {
     }
 
     fn offer(&mut self, group: usize, pending: Pending) {
-        let waiting = &mut self.groups[group].pending;
-        if self.seen.insert(pending.fork.name) {
-            waiting.insert(waiting.partition_point(|other| other.merit < pending.merit), pending);
+        if !self.seen.insert(pending.fork.name) {
+            return;
         }
-        if waiting.len() > GROUP_SIZE {
-            self.seen.remove(&waiting.remove(0).fork.name);
+        let group = &mut self.groups[group];
+        // The same choice, made after much more has happened, is as good as a new one.
+        if pending.fork.blocks > group.richest + group.richest / 16 {
+            (group.richest, group.effort) = (pending.fork.blocks, group.effort / 4);
+        }
+        group.pending.insert(group.pending.partition_point(|other| other.merit < pending.merit), pending);
+        if group.pending.len() > GROUP_SIZE {
+            let worst = usize::from(group.richest_waiting() == 0);
+            self.seen.remove(&group.pending.remove(worst).fork.name);
             self.has_dropped = true;
         }
     }
@@ -125,27 +137,31 @@ impl Frontier {
         });
         // A library function's branches have no blocks, so the shape of the condition tells them apart.
         let shape = match fork.change {
-            Change::Branch(condition) if fork.block.is_none() => shape_of(condition, machine),
+            Change::Branch(condition) if fork.way == Way::Unknown => shape_of(condition, machine),
             _ => 0,
         };
-        let branch = mix((site, fork.block, std::mem::discriminant(&fork.change), shape));
+        let branch = mix((site, fork.way, std::mem::discriminant(&fork.change), shape));
         *self.group_ids.entry(mix((branch, callers, fork.armed))).or_insert_with(|| {
             self.groups.push(Group {
                 pending: Vec::new(),
                 branch,
                 effort: 0,
                 tries: 0,
+                richest: 0,
                 distance: (0, None),
-                is_queued: false,
+                queued_at: None,
             });
             self.groups.len() - 1
         })
     }
 
     fn enqueue(&mut self, group: usize, outlook: &mut Outlook) {
-        if !self.groups[group].is_queued && !self.groups[group].pending.is_empty() {
-            let cost = self.cost(group, outlook);
-            self.groups[group].is_queued = true;
+        if self.groups[group].pending.is_empty() {
+            return;
+        }
+        let cost = self.cost(group, outlook);
+        if self.groups[group].queued_at.is_none_or(|believed| cost < believed) {
+            self.groups[group].queued_at = Some(cost);
             self.turn += 1;
             self.queue.push(Reverse((cost, self.turn, group)));
         }
@@ -154,15 +170,18 @@ impl Frontier {
     pub(super) fn pick(&mut self, outlook: &mut Outlook) -> Option<Pick> {
         loop {
             let Reverse((believed, _, index)) = self.queue.pop()?;
-            self.groups[index].is_queued = false;
+            if self.groups[index].queued_at.take_if(|cost| *cost == believed).is_none() {
+                continue;
+            }
             outlook.compass.work += 10;
             if self.cost(index, outlook) > believed {
                 self.enqueue(index, outlook);
                 continue;
             }
             let group = &mut self.groups[index];
+            let next = group.next();
             group.tries += 1;
-            return Some(Pick { pending: group.pending.pop()?, tries: group.tries - 1, group: index });
+            return Some(Pick { pending: group.pending.remove(next), tries: group.tries - 1, group: index });
         }
     }
 
@@ -171,7 +190,7 @@ impl Frontier {
         let group = &mut self.groups[pick.group];
         for spent in [&mut group.effort, self.efforts.entry(group.branch).or_default()] {
             *spent = match novelty {
-                Novelty::Block => *spent / 2,
+                Novelty::Block | Novelty::Shortcut => *spent / 2,
                 Novelty::Count => *spent + effort / 4 + 1,
                 Novelty::None => *spent + effort + 1,
             };
@@ -183,7 +202,7 @@ impl Frontier {
     fn cost(&mut self, index: usize, outlook: &mut Outlook) -> u32 {
         let points = |amount: u64| (4.0 * ((amount + 1) as f64).log2()) as u32;
         let group = &mut self.groups[index];
-        let Some(Pending { fork, .. }) = group.pending.last() else { return 0 };
+        let fork = &group.pending[group.next()].fork;
         if group.distance.0 != outlook.compass.epoch {
             group.distance = (outlook.compass.epoch, outlook.compass.distance(outlook.machine, fork));
         }
@@ -192,12 +211,30 @@ impl Frontier {
             Change::Fault { .. } | Change::Insert { .. } => 0,
             Change::Fail { site, .. } if outlook.machine.targets.needing_failure(site).next().is_some() => 4 + way / 2,
             Change::Fail { .. } => 20 + way,
-            Change::Branch(_) if fork.block.is_some_and(|block| !outlook.coverage.has(block)) => way,
-            Change::Branch(_) if fork.block.is_none() => 6 + way,
-            Change::Branch(_) => 10 + way,
+            Change::Branch(_) => match fork.way {
+                Way::Block(block) if !outlook.coverage.has(block) => way,
+                Way::Longer => way,
+                Way::Unknown => 6 + way,
+                Way::Block(_) => 10 + way,
+                Way::Shorter => 18 + way,
+            },
         };
         let shared_effort = self.efforts.get(&group.branch).copied().unwrap_or(0);
-        promise + 4 * u32::from(fork.failures) + points(group.effort / 8) + points(shared_effort / 16) / 2
+        // What a try will cost counts like effort already spent.
+        let effort = group.effort + 16 * fork.steps / outlook.typical_run;
+        promise + 4 * u32::from(fork.failures) + points(effort / 8) + points(shared_effort / 16) / 2
+    }
+}
+
+impl Group {
+    /// Tries alternate between the fork with the most behind it and the one of most merit.
+    fn next(&self) -> usize {
+        if self.tries.is_multiple_of(2) { self.richest_waiting() } else { self.pending.len() - 1 }
+    }
+
+    fn richest_waiting(&self) -> usize {
+        let richness = |&index: &usize| (Reverse(self.pending[index].fork.failures), self.pending[index].fork.blocks);
+        (0..self.pending.len()).max_by_key(richness).expect("a queued group has forks")
     }
 }
 

@@ -4,6 +4,7 @@ mod compass;
 mod coverage;
 mod frontier;
 mod routes;
+mod shortcut;
 mod sightings;
 mod solve;
 
@@ -129,13 +130,13 @@ impl<'a> Search<'a> {
         self.step_limit = self.step_limit.min(4 * longest + SPARE_STEPS);
 
         while !self.is_over(budget) {
-            let outlook = &mut Outlook { machine: &self.machine, coverage: &self.coverage, compass: &mut self.compass };
-            let Some(pick) = self.frontier.pick(outlook) else { return true };
+            let (frontier, outlook) = &mut self.outlook();
+            let Some(pick) = frontier.pick(outlook) else { return true };
             let before = self.work();
             let novelty = self.take(&pick);
             let effort = 16 * (self.work() - before) / (self.run_work / self.runs);
-            let outlook = &mut Outlook { machine: &self.machine, coverage: &self.coverage, compass: &mut self.compass };
-            self.frontier.settle(&pick, effort, novelty, outlook);
+            let (frontier, outlook) = &mut self.outlook();
+            frontier.settle(&pick, effort, novelty, outlook);
         }
         false
     }
@@ -148,6 +149,11 @@ impl<'a> Search<'a> {
     /// Whether running out of forks would still show that no other run exists.
     fn may_prove(&self) -> bool {
         self.gap.is_none() && !self.frontier.has_dropped && matches!(self.entry, Entry::Main { .. })
+    }
+
+    fn outlook(&mut self) -> (&mut Frontier, Outlook<'_, 'a>) {
+        let Search { frontier, machine, coverage, compass, .. } = self;
+        (frontier, Outlook { machine, coverage, compass, typical_run: self.run_work / self.runs })
     }
 
     fn work(&self) -> u64 {
@@ -176,8 +182,8 @@ impl<'a> Search<'a> {
             novelty = Novelty::None;
         }
         self.compass.update(&self.machine, &self.coverage, self.work());
-        let outlook = &mut Outlook { machine: &self.machine, coverage: &self.coverage, compass: &mut self.compass };
-        self.frontier.add(outlook, novelty, self.runs);
+        let (serial, (frontier, outlook)) = (self.runs, &mut self.outlook());
+        frontier.add(outlook, novelty, serial);
         novelty
     }
 
@@ -188,7 +194,11 @@ impl<'a> Search<'a> {
         if !self.machine.record.path.prefixes.contains(&pick.pending.fork.name) {
             self.gap = self.gap.take().or_else(|| self.machine.record.inexact.clone()).or(Some(Stop::Diverged));
         }
-        self.learn()
+        let novelty = self.learn();
+        if novelty == Novelty::Block {
+            self.shorten_loops();
+        }
+        novelty
     }
 
     fn input_for(&mut self, pick: &Pick) -> Option<Input> {
@@ -196,7 +206,7 @@ impl<'a> Search<'a> {
         let mut input = trace.input.clone();
         input.failures.truncate(fork.failures.into());
         let before = &trace.constraints[..fork.constraints as usize];
-        let is_new = fork.block.is_some_and(|block| !self.coverage.has(block));
+        let is_new = fork.way.block().is_some_and(|block| !self.coverage.has(block));
         let values = match fork.change {
             Change::Fail { site, function, occurrence } => {
                 let function = self.machine.image.program.functions[function].symbol.clone();
@@ -209,18 +219,23 @@ impl<'a> Search<'a> {
             }
             Change::Fault { condition, visibly } => {
                 let visible = (visibly != condition).then(|| self.solve(pick, before, visibly, true)).flatten();
-                visible.or_else(|| self.solve(pick, before, condition, true))?
+                visible.or_else(|| self.solve(pick, before, condition, true)).or_else(|| self.gamble(pick, visibly))?
             }
-            // Where the path forbids a branch that no run has taken, the condition alone often leads there another way.
-            Change::Branch(condition) => self.solve(pick, before, condition, is_new).or_else(|| {
-                (is_new && !self.may_prove() && pick.tries < 3).then(|| self.solve(pick, &[], condition, false))?
-            })?,
+            Change::Branch(condition) => self
+                .solve(pick, before, condition, is_new)
+                .or_else(|| is_new.then(|| self.gamble(pick, condition))?)?,
         };
         let sources = &self.machine.symbols.sources;
         let filler =
             |source: SourceId| filler(sources.get(source), trace.input.bytes(source), mix((pick.tries, self.runs)));
         input.assign(&values, sources, filler);
         Some(input)
+    }
+
+    /// Where the path forbids what no run has done, the condition alone often leads there another way.
+    fn gamble(&mut self, pick: &Pick, goal: Term) -> Option<Vec<(Unknown, u64)>> {
+        let is_worth_it = !self.may_prove() && (pick.tries + 1).is_power_of_two();
+        is_worth_it.then(|| self.solve(pick, &[], goal, false))?
     }
 
     fn solve(&mut self, pick: &Pick, constraints: &[Term], goal: Term, is_urgent: bool) -> Option<Vec<(Unknown, u64)>> {
@@ -236,11 +251,11 @@ impl<'a> Search<'a> {
     }
 }
 
-/// The byte that an input grows by: a letter, a small number, or more of what it ends in, as `luck` has it.
+/// The byte that an input grows by: a letter, zero, or more of what it ends in, as `luck` has it.
 fn filler(source: &Source, bytes: &[u8], luck: u64) -> u8 {
     match (luck % 3, bytes.last()) {
         (0, Some(&last)) => last,
-        (1, _) if !source.is_text() => 1,
+        (0 | 1, _) if !source.is_text() => 0,
         _ => b'a',
     }
 }

@@ -53,9 +53,13 @@ impl Query<'_> {
                 continue;
             }
             let variables = self.symbols.variables_of(parts[index]);
-            let mut untried = variables.iter().rev().take(MAX_TRIED);
+            // The newest unknown is the least constrained, but of a pair of bytes the first is usually the low one.
+            let mut untried: Vec<Var> = variables.iter().rev().take(MAX_TRIED).copied().collect();
+            if untried.len() != 2 || self.variety % 2 == 1 {
+                untried.reverse();
+            }
             loop {
-                let Some(&var) = untried.next() else { return self.ask_solver(goal) };
+                let Some(var) = untried.pop() else { return self.ask_solver(goal) };
                 let related = self.mentioning(var, &parts[..=index]);
                 let domain = self.domain(var, &related);
                 if domain.is_empty() {
@@ -153,6 +157,7 @@ impl Query<'_> {
         // Loops and parsers get somewhere sooner if lengths and counts grow by more than they must.
         let leap = match unknown {
             Unknown::Length(_) => Some(now + 4 + now / 2 + u64::from(self.variety % 4) * 8),
+            _ if self.limit(unknown) != u64::MAX => None,
             _ => (self.variety % 2 == 1).then(|| now.wrapping_mul(2).wrapping_add(2)),
         };
         let edges = (4..unknown.width()).step_by(1 + unknown.width() as usize / 33).map(|bit| 1 << bit);
