@@ -135,6 +135,14 @@ impl Input {
         self.contents.values().map(|bytes| bytes.len()).sum()
     }
 
+    /// The first byte that both inputs have and that differs.
+    pub(super) fn first_difference(&self, other: &Input) -> Option<(SourceId, usize)> {
+        let differs = |(a, b): (&u8, &u8)| a != b;
+        self.contents
+            .iter()
+            .find_map(|(&source, bytes)| Some((source, bytes.iter().zip(other.bytes(source)).position(differs)?)))
+    }
+
     pub(super) fn value(&self, unknown: Unknown) -> u64 {
         match unknown {
             Unknown::Length(source) => self.bytes(source).len() as u64,

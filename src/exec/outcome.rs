@@ -35,6 +35,8 @@ pub enum Stop {
     SinkPassed,
     #[error("this call sequence does not fault there, but another may")]
     OneSequence,
+    #[error("a run has a similar fault, but of another kind or at another place")]
+    SimilarFault,
     #[error("a run exceeded its bound on steps")]
     Steps,
     #[error("a run exceeded its bound on memory or call depth")]

@@ -49,8 +49,8 @@ pub(super) enum Way {
     Block(BlockIndex),
     /// It finds more to read.
     Longer,
-    /// It finds the end of a file.
-    Shorter,
+    /// Probably nowhere new: it finds the end of a file, or has another size or index.
+    Aside,
     Unknown,
 }
 
@@ -72,6 +72,13 @@ pub(super) enum Change {
         site: Site,
         function: FuncId,
         occurrence: u32,
+    },
+    /// Repeats a piece of the input, to fill buffers and stacks whose limits no branch on the input shows.
+    Repeat {
+        source: SourceId,
+        offset: u32,
+        length: u32,
+        times: u32,
     },
     /// Puts a taint kind's marked bytes into the input.
     Insert {

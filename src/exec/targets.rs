@@ -88,11 +88,18 @@ impl<'a> Targets<'a> {
     /// The targets whose kind and line `incident` has.
     pub(super) fn matching(&self, incident: &Incident, contexts: &Contexts) -> Vec<usize> {
         let stack = contexts.sites(incident.context);
-        if matches!(incident.kind, Kind::MemoryLeak | Kind::ResourceLeak) {
+        if is_leak(incident.kind) {
             stack.flat_map(|site| self.at(incident.kind, self.image.program.inst(site).loc)).collect()
         } else {
             self.image.reported_place(stack).into_iter().flat_map(|loc| self.at(incident.kind, loc)).collect()
         }
+    }
+
+    /// Whether `incident`, which is no target's, may be the same bug as `target` under another description.
+    pub(super) fn is_similar(&self, target: usize, incident: &Incident, contexts: &Contexts) -> bool {
+        let candidate = self.all[target].candidate;
+        let mut places = contexts.sites(incident.context).map(|site| self.image.program.inst(site).loc);
+        is_leak(incident.kind) && candidate.kind == incident.kind || places.any(|loc| self.is_at(&candidate.place, loc))
     }
 
     /// Whether the block that `incident` misused was freed or allocated where the target says.
@@ -105,4 +112,8 @@ impl<'a> Targets<'a> {
     fn is_at(&self, place: &Place, loc: Loc) -> bool {
         place.line == loc.line && place.file == self.image.program.files[loc.file].name
     }
+}
+
+pub(super) fn is_leak(kind: Kind) -> bool {
+    matches!(kind, Kind::MemoryLeak | Kind::ResourceLeak)
 }

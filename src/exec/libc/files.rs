@@ -265,6 +265,7 @@ impl Machine<'_> {
         else {
             return Ok(false);
         };
+        bytes.iter().for_each(|&byte| self.require_set(byte));
         if let File::Input(source) = self.process.files.files[file] {
             self.approximate(Stop::Concretised);
             self.process.files.files[file] = File::Written(self.input_bytes(source));

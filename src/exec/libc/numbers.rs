@@ -43,7 +43,12 @@ fn number_bytes(m: &mut Machine, address: Value) -> Step<Vec<Value>> {
 fn integer(m: &mut Machine, text: Value, end: Value, base: Value, is_signed: bool) -> Step {
     let (bytes, base) = (number_bytes(m, text)?, m.fix(base) as u32);
     let (numeral, value) = read_integer(m, &bytes, base, is_signed);
-    m.field(text.bits, numeral.end as u64, 1)?;
+    let last = m.field(text.bits, numeral.end as u64, 1)?;
+    m.require_set(last);
+    // An edited copy of the input would share its unknown with the original.
+    if value.has_term() && m.rest_of_input(text.bits, bytes[0]).is_err() {
+        m.approximate(Stop::Concretised);
+    }
     if end.bits != 0 {
         decide_extent(m, &bytes, numeral.end, base);
         m.store(end, Value::of(text.bits + numeral.end as u64), 8)?;

@@ -2,8 +2,8 @@
 
 use super::format::{Amount, Directive, MAX_WIDTH, take_while};
 use crate::exec::machine::{Builtin, Machine, Step, Text};
-use crate::exec::outcome::Stop;
 use crate::exec::value::Value;
+use crate::finding::Kind;
 use crate::smt::{mask, signed};
 
 pub(super) fn builtin(name: &str) -> Option<Builtin> {
@@ -58,13 +58,17 @@ impl Machine<'_> {
 
     /// At most `limit` bytes of a string that only goes to output, so that where it ends is no branch of the path.
     pub(in crate::exec) fn printed_text(&mut self, address: Value, limit: u64) -> Step<Text> {
+        if self.is_sink(Kind::OutOfBounds) {
+            return self.bounded_text(address, Value::of(limit));
+        }
         let (start, mut bytes) = (self.fix(address), Vec::new());
         while (bytes.len() as u64) < limit {
-            let byte = self.field(start, bytes.len() as u64, 1)?;
+            // Another run could have ended the string in time.
+            let byte = self
+                .field(start, bytes.len() as u64, 1)
+                .inspect_err(|_| _ = self.fix_text(&Text::of(bytes.clone())))?;
+            self.require_set(byte);
             if byte.bits == 0 {
-                if !byte.is_concrete() && self.text_position(byte).is_none() {
-                    self.approximate(Stop::Concretised);
-                }
                 break;
             }
             bytes.push(byte);

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::Machine;
 use crate::exec::image::block_index;
+use crate::exec::input::Unknown;
 use crate::exec::outcome::Stop;
 use crate::exec::path::{Change, Fork, Way};
 use crate::exec::value::Value;
@@ -37,7 +38,7 @@ impl Machine<'_> {
 
     /// Whether a file has the bytes that a read asks for.
     pub(in crate::exec) fn decide_available(&mut self, is_there: Value) -> bool {
-        self.branch(is_there, if is_there.bits == 0 { Way::Longer } else { Way::Shorter });
+        self.branch(is_there, if is_there.bits == 0 { Way::Longer } else { Way::Aside });
         is_there.bits != 0
     }
 
@@ -51,10 +52,32 @@ impl Machine<'_> {
     #[inline(always)]
     pub(in crate::exec) fn fix(&mut self, value: Value) -> u64 {
         if !value.is_concrete() {
-            self.approximate(Stop::Concretised);
+            self.concretise(value);
         }
         self.require_set(value);
         value.bits
+    }
+
+    /// Leaves the path free, since pinning the value would forbid most later forks. Other values of it would go untried
+    /// if no branch tested it, so the first time that an unknown is fixed there is a fork for one.
+    #[inline(never)]
+    pub(super) fn concretise(&mut self, value: Value) {
+        self.approximate(Stop::Concretised);
+        let Some(var) = self.symbols.sole_variable(value.term).filter(|&var| self.record.fixed.insert(var)) else {
+            return;
+        };
+        let unknown = self.symbols.unknown(var);
+        if let Unknown::Length(_) = unknown {
+            let length = self.unknown(unknown);
+            let is_longer = self.symbols.compare(CompareOp::ULt, Value::of(length.bits), length, 32);
+            self.fork(Change::Branch(is_longer.term), Way::Unknown);
+        } else {
+            let differs =
+                self.symbols.compare(CompareOp::Ne, value, Value::of(value.bits), self.symbols.terms.width(value.term));
+            if differs.has_term() {
+                self.fork(Change::Branch(differs.term), Way::Aside);
+            }
+        }
     }
 
     /// Restricts the input to what a well-behaved caller supplies.

@@ -4,11 +4,11 @@ use smallvec::SmallVec;
 
 use super::{Incident, Machine};
 use crate::exec::memory::{Object, State, Storage, locate};
+use crate::exec::targets::is_leak;
 use crate::finding::Kind;
 
 impl Machine<'_> {
     pub(in crate::exec) fn report_leaks(&mut self) {
-        let is_leak = |kind| matches!(kind, Kind::MemoryLeak | Kind::ResourceLeak);
         if !self.targets.all.is_empty() && !self.targets.open().any(|target| is_leak(target.candidate.kind)) {
             return;
         }

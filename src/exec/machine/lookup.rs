@@ -41,7 +41,7 @@ impl Machine<'_> {
                     self.choose(pointers.iter().map(|pointer| (pointer.1, Way::Unknown)), taken);
                 }
             }
-            None => self.approximate(Stop::Concretised),
+            None => self.concretise(address),
         }
         loaded
     }

@@ -14,7 +14,7 @@ mod taint;
 mod text;
 mod wide;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 pub(super) use self::calls::{Arguments, Builtin};
@@ -32,7 +32,7 @@ use super::targets::Targets;
 use super::value::Value;
 use crate::finding::{Entry, InjectedFailure, Kind};
 use crate::ir::{Body, FuncId, InstId, Site};
-use crate::smt::Term;
+use crate::smt::{Term, Var};
 
 /// One machine serves all the runs of an exploration.
 pub(super) struct Machine<'a> {
@@ -83,6 +83,8 @@ pub(super) struct Record {
     armed: Option<u32>,
     /// How many writable globals it has had described as tables.
     writable_tables: u32,
+    /// The unknowns on which alone some fixed value depended.
+    fixed: FxHashSet<Var>,
     fallible_calls: FxHashMap<(Site, FuncId), u32>,
 }
 
@@ -274,7 +276,7 @@ impl<'a> Machine<'a> {
     }
 
     /// Whether the search looks for a fault of this kind at the running instruction.
-    fn is_sink(&self, kind: Kind) -> bool {
+    pub(super) fn is_sink(&self, kind: Kind) -> bool {
         let place = self.image.reported_place(self.call_stack());
         place.is_some_and(|loc| self.targets.at(kind, loc).any(|index| self.targets.all[index].is_open))
     }

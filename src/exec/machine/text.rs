@@ -67,7 +67,7 @@ impl Machine<'_> {
 
     /// If `address` holds an unchanged copy of the end of an input's text, starting with `first`, that text. Its length
     /// is one unknown, where testing each byte would make one branch each. Otherwise, how many bytes were such a copy.
-    fn rest_of_input(&mut self, address: u64, first: Value) -> Result<Text, u64> {
+    pub(in crate::exec) fn rest_of_input(&mut self, address: u64, first: Value) -> Result<Text, u64> {
         let (source, start) = self.text_position(first).ok_or(0u64)?;
         let mut bytes = Vec::new();
         for (index, offset) in (0..).zip(start..=self.input.bytes(source).len() as u32) {

@@ -6,7 +6,8 @@ use super::coverage::Coverage;
 use super::routes::{Distances, Routes};
 use crate::exec::machine::Machine;
 use crate::exec::path::Fork;
-use crate::ir::Site;
+use crate::exec::targets::is_leak;
+use crate::ir::{FuncId, InstId, Site};
 
 pub(super) struct Compass<'a> {
     routes: &'a Routes,
@@ -14,6 +15,8 @@ pub(super) struct Compass<'a> {
     overall: Distances,
     /// To one target's sink, for runs that have passed its source.
     sinks: FxHashMap<u32, Distances>,
+    /// The first sink of an open leak in each function that has one.
+    acquisitions: FxHashMap<FuncId, InstId>,
     /// Counts the changes to `overall`.
     pub epoch: u32,
     goals: Vec<(Site, u32)>,
@@ -30,8 +33,8 @@ const GUESSED: u32 = 4;
 
 impl<'a> Compass<'a> {
     pub(super) fn new(routes: &'a Routes) -> Compass<'a> {
-        let (overall, sinks, goals) = Default::default();
-        Compass { routes, overall, sinks, epoch: 0, goals, next_update: 0, work: 0 }
+        let (overall, sinks, acquisitions, goals) = Default::default();
+        Compass { routes, overall, sinks, acquisitions, epoch: 0, goals, next_update: 0, work: 0 }
     }
 
     /// Takes account of what has been reached by the time `now`, as often as that costs a small share of the work.
@@ -50,6 +53,11 @@ impl<'a> Compass<'a> {
             goals.extend(goal.source.zip(unreached_source.map(start)));
         }
         if goals != self.goals {
+            self.acquisitions.clear();
+            for candidate in machine.targets.open().map(|target| target.candidate).filter(|it| is_leak(it.kind)) {
+                let Site { function, inst } = candidate.goal.sink;
+                self.acquisitions.entry(function).and_modify(|first| *first = inst.min(*first)).or_insert(inst);
+            }
             self.overall = self.routes.distances(machine.image, &goals, OVERALL_BLOCKS);
             (self.goals, self.epoch) = (goals, self.epoch + 1);
             self.work += self.overall.work();
@@ -71,6 +79,9 @@ impl<'a> Compass<'a> {
                 distances
             }))
         });
-        armed.into_iter().chain(measure(&self.overall)).min()
+        // A leak is decided after its sink, by how the function that acquired the resource goes on.
+        let is_holding = |site: Site| self.acquisitions.get(&site.function).is_some_and(|&first| first < site.inst);
+        let holding = machine.contexts.sites(fork.context).position(is_holding).map(|returns| 1 + returns as u32 / 2);
+        [armed, holding, measure(&self.overall)].into_iter().flatten().min()
     }
 }

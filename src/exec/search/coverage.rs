@@ -29,6 +29,11 @@ impl Coverage {
         self.counts[block as usize] != 0
     }
 
+    /// Whether the machine's last run entered a new block.
+    pub(super) fn would_grow(&self, machine: &Machine) -> bool {
+        machine.record.blocks.iter().any(|&block| !self.has(block))
+    }
+
     /// Adds the machine's last run.
     pub(super) fn add(&mut self, machine: &Machine) -> Novelty {
         let (mut novelty, length) = (Novelty::None, magnitude(machine.record.steps));

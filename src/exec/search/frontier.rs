@@ -210,13 +210,14 @@ impl Frontier {
         let promise = match fork.change {
             Change::Fault { .. } | Change::Insert { .. } => 0,
             Change::Fail { site, .. } if outlook.machine.targets.needing_failure(site).next().is_some() => 4 + way / 2,
-            Change::Fail { .. } => 20 + way,
+            Change::Repeat { .. } => 16 + way,
+            Change::Fail { .. } => 14 + way,
             Change::Branch(_) => match fork.way {
                 Way::Block(block) if !outlook.coverage.has(block) => way,
                 Way::Longer => way,
                 Way::Unknown => 6 + way,
                 Way::Block(_) => 10 + way,
-                Way::Shorter => 18 + way,
+                Way::Aside => 18 + way,
             },
         };
         let shared_effort = self.efforts.get(&group.branch).copied().unwrap_or(0);

@@ -16,9 +16,9 @@ use self::sightings::{Quality, Sighting};
 use self::solve::{Query, Solution};
 use super::image::Image;
 use super::input::{Input, Source, SourceId, Unknown};
-use super::machine::Machine;
+use super::machine::{Incident, Machine};
 use super::outcome::{End, Exploration, Outcome, Stop};
-use super::path::{Change, mix};
+use super::path::{Change, Fork, Way, mix};
 use super::targets::Targets;
 use crate::finding::{Candidate, Entry, InjectedFailure, Witness};
 use crate::ir::{FuncId, Symbol};
@@ -32,8 +32,11 @@ pub(super) struct Search<'a> {
     compass: Compass<'a>,
     frontier: Frontier,
     sightings: Vec<Option<Sighting>>,
+    /// The faults that were no target's, while they matter to a proof.
+    strays: Vec<Incident>,
     /// The first reason why the runs so far, and the forks still waiting, may not be all there are.
     gap: Option<Stop>,
+    has_ended_in_fault: bool,
     runs: u64,
     run_work: u64,
     step_limit: u64,
@@ -45,6 +48,8 @@ pub(super) struct Search<'a> {
 const RUN_WORK: u64 = 600;
 /// A run may take this many steps more than four times the longest seed's.
 const SPARE_STEPS: u64 = 300_000;
+/// The lengths of the pieces that are repeated, and how often, in reverse order of trial.
+const REPEATS: [(u32, u32); 4] = [(1, 300), (4, 20), (2, 20), (1, 20)];
 /// How many calls may fail in one run. A proof must try every combination.
 const FAILURES_IN_WITNESS: usize = 2;
 const FAILURES_IN_PROOF: usize = 8;
@@ -70,6 +75,8 @@ impl<'a> Search<'a> {
             frontier: Frontier::default(),
             sightings: candidates.iter().map(|_| None).collect(),
             gap: (!is_certain).then_some(Stop::Unsupported("a static constructor that may be linked in")),
+            strays: Vec::new(),
+            has_ended_in_fault: false,
             runs: 0,
             run_work: 0,
             step_limit: 0,
@@ -104,9 +111,17 @@ impl<'a> Search<'a> {
             }
             (Some(gap), _) => gap.clone(),
             (None, Entry::Client(_)) => Stop::OneSequence,
+            (None, _)
+                if self.strays.iter().any(|it| self.machine.targets.is_similar(target, it, &self.machine.contexts)) =>
+            {
+                Stop::SimilarFault
+            }
             (None, Entry::Main { .. }) => {
                 let what = if was_passed { "faults there" } else { "gets there" };
-                return Outcome::Impossible(format!("every path from main was executed exactly, and none {what}"));
+                let others = if self.has_ended_in_fault { ", though some end at another fault first" } else { "" };
+                return Outcome::Impossible(format!(
+                    "every path from main was executed exactly, and none {what}{others}"
+                ));
             }
         })
     }
@@ -170,6 +185,7 @@ impl<'a> Search<'a> {
     /// Takes in what the last run did.
     fn learn(&mut self) -> Novelty {
         self.gap = self.gap.take().or_else(|| self.machine.record.inexact.clone());
+        self.has_ended_in_fault |= self.machine.record.end == Some(End::Faulted);
         let (settled, mut novelty) = (self.note_sightings(), self.coverage.add(&self.machine));
         if novelty == Novelty::Block || !settled.is_empty() {
             self.last_progress = self.work();
@@ -190,15 +206,38 @@ impl<'a> Search<'a> {
     /// Runs an input that takes the picked fork, if there is one.
     fn take(&mut self, pick: &Pick) -> Novelty {
         let Some(input) = self.input_for(pick) else { return Novelty::None };
+        let change = pick.pending.trace.input.first_difference(&input);
         self.run(input);
         if !self.machine.record.path.prefixes.contains(&pick.pending.fork.name) {
             self.gap = self.gap.take().or_else(|| self.machine.record.inexact.clone()).or(Some(Stop::Diverged));
+        }
+        if let Change::Repeat { .. } = pick.pending.fork.change {
+            // The rest of its branches are better tried on an input that is not blown up.
+            let is_known = |fork: &Fork| fork.way.block().is_none_or(|block| self.coverage.has(block));
+            self.machine.record.path.forks.retain(|fork| !matches!(fork.change, Change::Branch(_)) || !is_known(fork));
+        } else if let Some((source, offset)) =
+            change.filter(|_| !self.may_prove() && self.coverage.would_grow(&self.machine))
+        {
+            self.add_repeats(&pick.pending.fork, source, offset as u32);
         }
         let novelty = self.learn();
         if novelty == Novelty::Block {
             self.shorten_loops();
         }
         novelty
+    }
+
+    /// Gives the last run forks that repeat the bytes at `offset`, which made it take `taken` and find new code.
+    fn add_repeats(&mut self, taken: &Fork, source: SourceId, offset: u32) {
+        if !matches!(taken.change, Change::Branch(_)) || !self.has_variable_length(source) {
+            return;
+        }
+        let record = &mut self.machine.record;
+        for (length, times) in REPEATS {
+            let change = Change::Repeat { source, offset, length, times };
+            let (name, blocks) = (record.path.name_after(change), record.blocks.len() as u32);
+            record.path.forks.push(Fork { name, change, blocks, way: Way::Unknown, constraints: 0, ..taken.clone() });
+        }
     }
 
     fn input_for(&mut self, pick: &Pick) -> Option<Input> {
@@ -211,6 +250,12 @@ impl<'a> Search<'a> {
             Change::Fail { site, function, occurrence } => {
                 let function = self.machine.image.program.functions[function].symbol.clone();
                 input.failures.push(InjectedFailure { site, function, occurrence });
+                return Some(input);
+            }
+            Change::Repeat { source, offset, length, times } => {
+                let piece: Vec<u8> =
+                    input.bytes(source).iter().skip(offset as usize).take(length as usize).copied().collect();
+                input.splice(source, offset as usize, 0, &piece.repeat(times as usize));
                 return Some(input);
             }
             Change::Insert { source, offset, bytes } => {

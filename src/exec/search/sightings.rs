@@ -31,7 +31,11 @@ impl Search<'_> {
         let (mut reached, mut has_used_unset) = (Vec::new(), false);
         for incident in self.machine.record.incidents.clone() {
             let is_unset_use = incident.kind == Kind::UninitializedRead;
-            for target in self.machine.targets.matching(&incident, &self.machine.contexts) {
+            let targets = self.machine.targets.matching(&incident, &self.machine.contexts);
+            if targets.is_empty() && self.may_prove() {
+                self.strays.push(incident.clone());
+            }
+            for target in targets {
                 let is_same = self.machine.targets.has_same_history(target, &incident, &self.machine.contexts);
                 let quality = match () {
                     () if self.is_unchecked(&incident) => Quality::Unchecked,
@@ -115,7 +119,7 @@ impl Search<'_> {
         self.sightings[target] = Some(best);
     }
 
-    fn has_variable_length(&self, source: SourceId) -> bool {
+    pub(super) fn has_variable_length(&self, source: SourceId) -> bool {
         match *self.machine.symbols.sources.get(source) {
             Source::Parameter { step, position, is_text } => {
                 let Entry::Client(client) = self.entry else { return false };

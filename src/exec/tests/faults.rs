@@ -74,9 +74,9 @@ fn only_what_nothing_holds_is_leaked() {
     check_c(
         r#"void *kept; int held;
         int main(int argc, char **argv) {
-            kept = malloc(8); // open: memory-leak
+            kept = malloc(8); // impossible: memory-leak
             void *lost = malloc(8); // reach: memory-leak
-            held = open("settings", O_RDONLY); // open: resource-leak
+            held = open("settings", O_RDONLY); // impossible: resource-leak
             int dropped = open("data", O_RDONLY); // reach: resource-leak
             FILE *stream = fopen("log", "r"); // reach: resource-leak
             if (argc > 1) exit(0);

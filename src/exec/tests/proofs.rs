@@ -38,6 +38,7 @@ fn nor_is_anything_that_the_search_cannot_vary() {
         "isatty(0)",
         "getchar() * 0.5 == 30.0",
         "unknown()",
+        "argc > 1 && atoi(argv[1]) != (argv[1][1] = 0, atoi(argv[1]))",
         "fopen(\"/etc/passwd\", \"r\")",
     ] {
         check_c(&format!(
