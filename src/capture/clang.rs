@@ -33,11 +33,16 @@ impl Clang {
     /// Clang with the unit's [`arguments`](CompileUnit::arguments) and source. The caller adds what to make of it,
     /// such as `-O0 -g -c -o FILE`.
     pub fn command(&self, unit: &CompileUnit) -> Command {
-        // A source can make Clang read or loop without end, as `#include "/dev/zero"` does.
+        let mut command = self.bounded();
+        command.current_dir(&unit.directory).args(unit.arguments()).arg(&unit.source);
+        command
+    }
+
+    /// Clang under limits, since a source can make it read or loop without end, as `#include "/dev/zero"` does.
+    pub fn bounded(&self) -> Command {
         let prefix = under_kernel_limits(&[(Resource::As, 8 << 30), (Resource::Cpu, 600)]);
         let mut command = Command::new(&prefix[0]);
-        command.args(&prefix[1..]).arg(&self.path).arg("-fno-crash-diagnostics");
-        command.current_dir(&unit.directory).stdin(Stdio::null()).args(unit.arguments()).arg(&unit.source);
+        command.args(&prefix[1..]).arg(&self.path).arg("-fno-crash-diagnostics").stdin(Stdio::null());
         command
     }
 }

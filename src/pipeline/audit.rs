@@ -29,8 +29,19 @@ pub struct Request<'a> {
 /// How many candidates may wait for stage two before stage one pauses.
 const BACKLOG: usize = 1024;
 
+/// Hands each candidate to the function that it is given, and says how much of the subject it covered.
+pub(super) type Supply<'a> = &'a dyn Fn(&Subject, &(dyn Fn(Candidate) + Sync)) -> Result<Coverage>;
+
 /// Writes every report to `output`.
 pub fn audit(request: &Request, output: &Output, progress: Progress) -> Result<Report> {
+    let analysed = |done, total| progress(Stage::Analyse, done, total);
+    audit_of(request, output, progress, &|Subject { program, library, .. }, emit| {
+        Ok(rayon::scope(|_| stage_one::run(program, library, &analysed, emit)))
+    })
+}
+
+/// An audit of the candidates that `supply` gives, in place of stage one's.
+pub(super) fn audit_of(request: &Request, output: &Output, progress: Progress, supply: Supply) -> Result<Report> {
     let known = request.baseline.map(|folder| read_baseline(folder, request.name)).transpose()?.unwrap_or_default();
     if !request.static_only {
         Sandbox::new().context("no audited code runs without the sandbox, though `--static-only` needs none")?;
@@ -41,7 +52,7 @@ pub fn audit(request: &Request, output: &Output, progress: Progress) -> Result<R
         subject.project.name = name.to_owned();
     }
     let mut stopwatch = subject.stopwatch.clone();
-    let (mut findings, coverage) = run_stages(&subject, request, output, &mut stopwatch, progress)?;
+    let (mut findings, coverage) = run_stages(&subject, supply, request, output, &mut stopwatch, progress)?;
     findings.sort_by(|a, b| a.candidate.id.cmp(&b.candidate.id));
     output.write_candidates(findings.iter().map(|finding| &finding.candidate))?;
 
@@ -66,6 +77,7 @@ fn read_baseline(folder: &Path, project: Option<&str>) -> Result<BTreeSet<Findin
 /// Stage one feeds stage two, which has a thread of its own outside the pool, so that neither can starve the other.
 fn run_stages(
     subject: &Subject,
+    supply: Supply,
     request: &Request,
     output: &Output,
     stopwatch: &mut Stopwatch,
@@ -86,7 +98,7 @@ fn run_stages(
     };
     thread::scope(|scope| {
         let stage_two = deep_thread().spawn_scoped(scope, stage_two)?;
-        // Owned here, so that a panic in stage one also ends stage two's wait.
+        // Owned here, so that a failure in stage one also ends stage two's wait.
         let sender = sender;
         let emit = |candidate: Candidate| {
             if request.settings.checks(candidate.kind) {
@@ -95,8 +107,7 @@ fn run_stages(
                 sender.send(candidate).ok();
             }
         };
-        let analysed = |done, total| progress(Stage::Analyse, done, total);
-        let coverage = rayon::scope(|_| stage_one::run(&subject.program, &subject.library, &analysed, &emit));
+        let coverage = supply(subject, &emit)?;
         drop(sender);
         stopwatch.ended(Stage::Analyse);
         if !request.static_only {

@@ -20,6 +20,8 @@ pub struct Settings {
     pub checkers: Option<BTreeSet<Kind>>,
     pub exclude: Vec<Pattern>,
     pub public_headers: Vec<Pattern>,
+    /// Command lines that are known to work, for stage two to start from.
+    pub runs: Vec<String>,
     pub models: BTreeMap<String, Model>,
     pub projects: Vec<ProjectSettings>,
 }
@@ -32,6 +34,7 @@ pub struct ProjectSettings {
     pub recipe: Recipe,
     pub exclude: Vec<Pattern>,
     pub public_headers: Vec<Pattern>,
+    pub runs: Vec<String>,
     /// After this long, a batch gives the project up.
     pub timeout: Duration,
 }
@@ -69,6 +72,7 @@ impl Settings {
         Settings {
             exclude: [&self.exclude[..], &project.exclude].concat(),
             public_headers: [&self.public_headers[..], &project.public_headers].concat(),
+            runs: [&self.runs[..], &project.runs].concat(),
             projects: Vec::new(),
             ..self.clone()
         }
@@ -83,6 +87,7 @@ struct WrittenSettings {
     exclude: Vec<Pattern>,
     #[serde(deserialize_with = "patterns")]
     public_headers: Vec<Pattern>,
+    runs: Vec<String>,
     timeout: Option<u64>,
     models: BTreeMap<String, Model>,
     project: Vec<Spanned<WrittenProject>>,
@@ -104,6 +109,7 @@ struct WrittenProject {
     exclude: Vec<Pattern>,
     #[serde(deserialize_with = "patterns")]
     public_headers: Vec<Pattern>,
+    runs: Vec<String>,
     timeout: Option<u64>,
 }
 
@@ -115,7 +121,7 @@ struct Mistake {
 
 fn parse(text: &str, folder: &Path) -> Result<Settings, Mistake> {
     const TWO_HOURS: u64 = 7200;
-    let WrittenSettings { checkers, exclude, public_headers, timeout, models, project } = toml::from_str(text)
+    let WrittenSettings { checkers, exclude, public_headers, runs, timeout, models, project } = toml::from_str(text)
         .map_err(|error| Mistake {
             offset: error.span().map_or(0, |span| span.start),
             what: error.message().to_owned(),
@@ -136,10 +142,11 @@ fn parse(text: &str, folder: &Path) -> Result<Settings, Mistake> {
             recipe: Recipe { configure: written.configure, build: written.build },
             exclude: written.exclude,
             public_headers: written.public_headers,
+            runs: written.runs,
             timeout: Duration::from_secs(written.timeout.or(timeout).unwrap_or(TWO_HOURS)),
         });
     }
-    Ok(Settings { checkers, exclude, public_headers, models, projects })
+    Ok(Settings { checkers, exclude, public_headers, runs, models, projects })
 }
 
 fn origin(project: &WrittenProject, folder: &Path) -> Result<Origin, &'static str> {
