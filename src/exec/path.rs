@@ -39,6 +39,8 @@ pub(super) struct Fork {
     pub steps: u64,
     pub blocks: u32,
     pub way: Way,
+    /// How far the library function that made it had got.
+    pub stage: u32,
     /// The target whose source the run passed last.
     pub armed: Option<u32>,
 }

@@ -78,11 +78,7 @@ fn construct(m: &mut Machine, a: &Arguments, message: &Text) -> Step {
 fn what(m: &mut Machine, a: &Arguments) -> Step {
     let message = if m.try_byte(a[0].bits + 15).is_some() { m.field(a[0].bits, 8, 8)? } else { Value::ZERO };
     let is_message = m.memory.object(message.bits).is_some_and(|object| object.storage == Storage::Unguarded);
-    if is_message {
-        Ok(message)
-    } else {
-        m.static_text(&Text::of(b"std::exception".map(|it| m.opaque(it.into())).into()))
-    }
+    if is_message { Ok(message) } else { m.static_text(&m.opaque_text(b"std::exception")) }
 }
 
 impl Machine<'_> {
@@ -115,7 +111,7 @@ impl Machine<'_> {
     /// Throws what the library function `symbol` does.
     pub(in crate::exec) fn throw_for(&mut self, symbol: &str) -> Halt {
         let (object, class) = (self.memory.allocate(16, Storage::Static), thrown_by(symbol).unwrap_or(0));
-        let message = Text::of(vec![self.opaque(b'?'.into())]);
+        let message = self.opaque_text(b"?");
         let built = self.construct_exception(object, class, &message);
         built.err().unwrap_or_else(|| self.throw_new(object, Class::Standard(class), Value::ZERO))
     }

@@ -13,6 +13,10 @@ pub(super) fn builtin(name: &str) -> Option<Builtin> {
             open(m, a[1], a[2])
         },
         "creat" => |m, a| m.open_path(a[0], Mode { writes: true, creates: true, truncates: true, ..Mode::default() }),
+        "mkstemp" | "mkstemp64" => |m, a| {
+            m.approximate_call(a.symbol);
+            m.text(a[0]).map(|_| m.open_scratch_descriptor())
+        },
         "close" => |m, a| m.close_descriptor(a[0]),
         "dup" => |m, a| m.duplicate_descriptor(a[0].bits as u32, None),
         "dup2" | "dup3" => |m, a| m.duplicate_descriptor(a[0].bits as u32, Some(a[1].bits as u32)),

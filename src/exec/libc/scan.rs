@@ -53,6 +53,7 @@ fn follow_format(m: &mut Machine, origin: Origin, format: &[u8], targets: &[Valu
             let directive = Directive::parse(&mut rest, b"*'");
             let target = if directive.has(b'*') || directive.conversion == b'%' { None } else { targets.next() };
             let matched = scanner.convert(m, &directive, &mut rest, target)?;
+            m.record.stage += 1;
             assigned += u64::from(matched && target.is_some() && directive.conversion != b'n');
             matched
         };

@@ -5,8 +5,8 @@ use crate::exec::memory::Storage;
 use crate::exec::path::mix;
 use crate::exec::value::Value;
 
-/// 2020-09-13.
 const NOW: u64 = 1_600_000_000;
+const DATE: &[u8] = b"Sun Sep 13 12:26:40 2020\n";
 
 pub(super) fn builtin(name: &str) -> Option<Builtin> {
     Some(match name {
@@ -19,6 +19,18 @@ pub(super) fn builtin(name: &str) -> Option<Builtin> {
             break_down(m, a[0], record)
         },
         "localtime_r" | "gmtime_r" => |m, a| break_down(m, a[0], a[1]),
+        "ctime" | "asctime" => |m, a| m.load(a[0], 8).and_then(|_| fixed_answer(m, DATE)),
+        "strftime" => |m, a| {
+            let (format, _) = (m.text(a[2])?, m.load(a[3], 4)?);
+            let text = m.opaque_text(&DATE[..format.bytes.len().min(DATE.len() - 1)]);
+            m.write_truncated(a[0], &text, a[1])
+                .map(|()| m.opaque(if text.length.bits < a[1].bits { text.length.bits } else { 0 }))
+        },
+        "gethostname" => |m, a| m.write_truncated(a[0], &m.opaque_text(b"localhost"), a[1]).map(|()| m.opaque(0)),
+        "getcwd" => |m, a| {
+            let path = m.opaque_text(b"/work");
+            if a[0].bits == 0 { m.duplicate(&path) } else { m.write_truncated(a[0], &path, a[1]).map(|()| a[0]) }
+        },
         "rand" | "random" | "lrand48" => |m, _| {
             m.process.random_state = mix((m.process.random_state, "next"));
             Ok(m.opaque(m.process.random_state >> 33))
@@ -78,7 +90,7 @@ fn break_down(m: &mut Machine, time: Value, record: Value) -> Step {
 }
 
 fn fixed_answer(m: &mut Machine, text: &[u8]) -> Step {
-    m.static_text(&Text::of(text.iter().map(|&byte| m.opaque(byte.into())).collect()))
+    m.static_text(&m.opaque_text(text))
 }
 
 /// A `struct lconv`: the decimal point, then nine empty strings.

@@ -233,6 +233,7 @@ impl Machine<'_> {
             steps: record.steps,
             blocks: record.blocks.len() as u32,
             way,
+            stage: record.stage,
             armed: record.armed,
         });
     }

@@ -30,6 +30,7 @@ impl Machine<'_> {
             (_, Some(builtin)) => builtin(self, &arguments),
             (_, None) => self.call_as_declared(function, model, &arguments),
         }?;
+        self.record.stage = 0;
         self.results.resize(self.results.len().max(1), result);
         self.results[0] = result;
         Ok(())

@@ -6,6 +6,7 @@ use crate::exec::memory::Storage;
 use crate::exec::value::Value;
 use crate::finding::{Action, Argument, Client, Effect, Entry, Success, Witness};
 use crate::ir::{CompareOp, FuncId};
+use crate::smt::BinOp;
 
 /// Linux allows no more, and below it `argc` is positive.
 const MAX_ARGUMENTS: u64 = 1 << 21;
@@ -34,8 +35,7 @@ impl Machine<'_> {
         self.assume(is_allowed);
 
         let vector = self.memory.allocate(8 * (count.bits + 2), Storage::Arguments);
-        let name = Witness::PROGRAM_NAME.bytes().map(|byte| self.opaque(byte.into())).collect();
-        let name = self.static_text(&Text::of(name))?;
+        let name = self.static_text(&self.opaque_text(Witness::PROGRAM_NAME.as_bytes()))?;
         self.set_field(vector, 0, name, 8)?;
         for position in 0..=count.bits {
             let is_given = self.symbols.compare(CompareOp::ULt, Value::of(position), count, 32);
@@ -47,7 +47,7 @@ impl Machine<'_> {
             let pointer = self.symbols.select(is_given, argument, Value::ZERO, 64);
             self.set_field(vector, 8 * (position + 1), pointer, 8)?;
         }
-        let argc = self.symbols.binary(crate::smt::BinOp::Add, count, Value::of(1), 32);
+        let argc = self.symbols.binary(BinOp::Add, count, Value::of(1), 32);
         Ok([argc, Value::of(vector), self.empty_environment()?])
     }
 

@@ -80,6 +80,8 @@ pub(super) struct Record {
     pub failures: Vec<InjectedFailure>,
     /// Why its path may not describe every run that shares it.
     pub inexact: Option<Stop>,
+    /// Progress within a library function, which has no blocks to show it: the directives that `scanf` has matched.
+    pub stage: u32,
     armed: Option<u32>,
     /// How many writable globals it has had described as tables.
     writable_tables: u32,

@@ -86,6 +86,11 @@ impl Machine<'_> {
         }
     }
 
+    /// A string that could be another in a real run.
+    pub(in crate::exec) fn opaque_text(&self, text: &[u8]) -> Text {
+        Text::of(text.iter().map(|&byte| self.opaque(byte.into())).collect())
+    }
+
     /// A string's bytes, for a use that cannot follow how they depend on the input.
     pub(in crate::exec) fn fixed_text(&mut self, address: Value) -> Step<Vec<u8>> {
         let text = self.text(address)?;

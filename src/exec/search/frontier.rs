@@ -140,7 +140,7 @@ impl Frontier {
             Change::Branch(condition) if fork.way == Way::Unknown => shape_of(condition, machine),
             _ => 0,
         };
-        let branch = mix((site, fork.way, std::mem::discriminant(&fork.change), shape));
+        let branch = mix((site, fork.way, fork.stage, std::mem::discriminant(&fork.change), shape));
         *self.group_ids.entry(mix((branch, callers, fork.armed))).or_insert_with(|| {
             self.groups.push(Group {
                 pending: Vec::new(),
