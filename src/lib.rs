@@ -16,6 +16,10 @@ pub mod capture;
 
 pub mod graph;
 
+pub mod sparse;
+
+pub mod checkers;
+
 pub mod llvm;
 
 pub mod exec;

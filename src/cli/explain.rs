@@ -3,8 +3,8 @@
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::{Status, print};
+use crate::checkers;
 use crate::finding::Kind;
-use crate::pipeline::pending::checkers;
 
 /// Describe a kind of bug
 #[derive(clap::Args)]

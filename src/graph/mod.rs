@@ -1,5 +1,28 @@
-//! The program dependence graph. Knows nothing of bug kinds or of Z3.
+//! The program dependence graph, with memory made into ordinary edges by bi-abduction. Knows nothing of bug kinds or
+//! of Z3.
 
+mod address;
+mod build;
 mod calls;
+mod dependence;
+mod draft;
+mod naming;
+mod spec;
+mod summary;
+mod trail;
+mod values;
+mod writes;
 
+pub use address::Region;
+pub use build::{Context, build};
 pub use calls::{CallGraph, Schedule};
+pub use dependence::{
+    CallInstance, Definition, Graph, Input, InputCell, ObjectKind, Origin, OriginKind, Role, Taint, Use, Variable,
+};
+pub use draft::Draft;
+pub use trail::Trail;
+pub use values::{Carries, Target, Values};
+
+index_vec::define_index_type! { pub struct InputId = u32; }
+index_vec::define_index_type! { pub struct ObjectId = u32; }
+index_vec::define_index_type! { pub struct CallId = u32; }

@@ -22,6 +22,11 @@ impl Program {
         &self.functions[site.function].body.as_ref().expect("a site lies in a body").insts[site.inst]
     }
 
+    /// Whether `function` belongs to a test or an example.
+    pub fn is_client(&self, function: FuncId) -> bool {
+        self.functions[function].loc.is_some_and(|loc| self.files[loc.file].role == FileRole::Client)
+    }
+
     /// Whether findings may be reported in `function`: it is neither a test's nor a system header's.
     pub fn is_subject(&self, function: FuncId) -> bool {
         self.functions[function].loc.is_some_and(|loc| self.files[loc.file].role == FileRole::Project)
@@ -180,6 +185,8 @@ pub struct Field {
     /// Without template arguments; empty if anonymous.
     pub record: String,
     pub record_size: u64,
+    /// In bytes; 0 for a trailing array, which may be longer than it says.
+    pub size: u64,
     /// Empty for bit-fields, and where debug information is missing or ambiguous.
     pub name: String,
     pub offset: u64,

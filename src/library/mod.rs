@@ -19,7 +19,9 @@ impl Library {
     /// The built-in table, with `additions` over it.
     pub fn new(additions: &BTreeMap<String, Model>) -> Library {
         let parse = |table| toml::from_str::<BTreeMap<String, Model>>(table).expect("the built-in table is valid");
-        Library { models: TABLES.into_iter().flat_map(parse).chain(additions.clone()).collect() }
+        let added =
+            additions.iter().map(|(name, model)| (name.clone(), Model { overrides_body: true, ..model.clone() }));
+        Library { models: TABLES.into_iter().flat_map(parse).chain(added).collect() }
     }
 
     pub fn model(&self, symbol: &str) -> Option<&Model> {

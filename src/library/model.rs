@@ -28,6 +28,9 @@ pub struct Model {
     pub sink: Option<Sink>,
     /// Arguments whose contents are harmless afterwards.
     pub sanitises: Vec<usize>,
+    /// The user wrote it, so it holds even if the project defines the function.
+    #[serde(skip)]
+    pub overrides_body: bool,
 }
 
 /// Memory that an argument must point to. A bare number in the table is a string or object of unstated size.
@@ -107,6 +110,8 @@ pub enum Returns {
     #[default]
     Anything,
     Never,
+    /// `setjmp`: 0 at first, and not 0 after a jump back.
+    Twice,
     /// It always throws a C++ exception.
     Throws,
     /// It reports a failed assertion and aborts.

@@ -26,7 +26,9 @@ impl<'m> Fields<'m> {
             return known;
         }
         let field = record_name(ty).map(|record| {
-            let field = self.intern(record, layout.size(ty), layout.offset(ty, index));
+            let is_open_ended = index + 1 == ty.count() && ty.element(index).is_array();
+            let size = if is_open_ended { 0 } else { layout.size(ty.element(index)) };
+            let field = self.intern(record, layout.size(ty), layout.offset(ty, index), size);
             if self.fields[field].record.is_empty() {
                 self.siblings.insert(field, (0..ty.count()).map(|index| layout.offset(ty, index)).collect());
             }
@@ -36,8 +38,8 @@ impl<'m> Fields<'m> {
         field
     }
 
-    fn intern(&mut self, record: String, record_size: u64, offset: u64) -> FieldId {
-        let field = Field { record, record_size, name: String::new(), offset };
+    fn intern(&mut self, record: String, record_size: u64, offset: u64, size: u64) -> FieldId {
+        let field = Field { record, record_size, size, name: String::new(), offset };
         *self.ids.entry(field).or_insert_with_key(|field| self.fields.push(field.clone()))
     }
 
@@ -79,7 +81,7 @@ impl<'m> Fields<'m> {
                 _ => break,
             };
         }
-        found.map(|(record, size, offset)| self.intern(without_template_arguments(record), size, offset))
+        found.map(|(record, size, offset)| self.intern(without_template_arguments(record), size, offset, 0))
     }
 
     pub(super) fn finish(mut self, types: &SourceTypes) -> IndexVec<FieldId, Field> {

@@ -5,15 +5,14 @@ pub mod batch;
 pub mod doctor;
 pub mod load;
 mod output;
-pub mod pending;
 mod progress;
 mod settings;
+pub mod stage_one;
 mod subject;
 mod waivers;
 
 pub use audit::{Request, audit};
 pub use output::Output;
-pub use pending::stage_one;
 pub use progress::{Progress, Stage, start_threads};
 pub use settings::{Origin, ProjectSettings, Settings};
 pub use subject::Subject;

@@ -11,8 +11,8 @@ use serde::Deserialize;
 use walkdir::WalkDir;
 
 use crate::capture::WORK_FOLDER;
+use crate::checkers;
 use crate::finding::Candidate;
-use crate::pipeline::pending::checkers;
 use crate::report::{self, FORMAT_VERSION, Record, Report, Summary};
 
 pub struct Output {

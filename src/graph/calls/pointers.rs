@@ -164,7 +164,7 @@ fn scan(program: &Program, function: FuncId) -> Scan {
     scan
 }
 
-/// The instruction that assigns each register, for those that can carry a pointer.
+/// The instruction that assigns each register, for those that can carry a pointer or a counter.
 pub(in crate::graph) fn definitions(body: &Body) -> IndexVec<Reg, Option<&Op>> {
     let mut definitions = index_vec![None; body.regs.len()];
     for inst in &body.insts {
@@ -174,6 +174,7 @@ pub(in crate::graph) fn definitions(body: &Body) -> IndexVec<Reg, Option<&Op>> {
             | Op::Alloca { to, .. }
             | Op::Offset { to, .. }
             | Op::Index { to, .. }
+            | Op::Binary { to, .. }
             | Op::Cast { to, .. }
             | Op::Select { to, .. } => definitions[*to] = Some(&inst.op),
             Op::Call(call) => call.results.iter().for_each(|&to| definitions[to] = Some(&inst.op)),

@@ -59,6 +59,7 @@ fn merge_fields(objects: &[Program]) -> (IndexVec<FieldId, Field>, Vec<Map<Field
                 rivals.push(fields.next_idx());
                 return fields.push(field.clone());
             };
+            fields[id].size = fields[id].size.max(field.size);
             if !agrees(&fields[id]) {
                 disputed.push(id);
             } else if fields[id].name.is_empty() {

@@ -1,0 +1,33 @@
+//! A null pointer is read, written or called through.
+
+use super::sources;
+use crate::finding::{Guess, Kind};
+use crate::graph::{OriginKind, Role, Use, Values};
+use crate::ir::{FuncId, Program};
+use crate::sparse::{Checker, Fault, Standing, Wording};
+
+pub(super) static CHECKER: Checker = Checker {
+    kind: Kind::NullDereference,
+    explanation: "A null pointer is read, written or called through. The null may be written in the source, left in \
+        cleared memory, or returned by a call that fails or finds nothing. Test the pointer before its first use.",
+    faults,
+    message: |Wording { subject, cause }| format!("{subject} is dereferenced while null: {cause}"),
+};
+
+fn faults(program: &Program, values: &mut Values, usage: &Use) -> Vec<Fault> {
+    if usage.role != Role::Address {
+        return Vec::new();
+    }
+    let name = |function: FuncId| &program.functions[function].name;
+    let mut faults = sources::carried(values, usage.value, |kind| match kind {
+        OriginKind::Null => Some("it becomes null".to_owned()),
+        OriginKind::Zeroed => Some("it is in memory that starts as zeros".to_owned()),
+        OriginKind::Failure(function) => Some(format!("`{}` fails and returns null", name(function))),
+        OriginKind::Absent(function) => Some(format!("`{}` returns null", name(function))),
+        _ => None,
+    });
+    let tested = |kind| (kind == OriginKind::Tested).then(|| "it is tested for null".to_owned());
+    let guesses = sources::carried(values, usage.value, tested).into_iter();
+    faults.extend(guesses.map(|fault| Fault { standing: Standing::Guess(Guess::TestedElsewhere), ..fault }));
+    faults
+}

@@ -1,0 +1,24 @@
+//! Memory is read or written outside its object or array.
+
+use crate::finding::Kind;
+use crate::graph::{Role, Use, Values};
+use crate::ir::Program;
+use crate::smt::BinOp;
+use crate::sparse::{Checker, Fault, Standing, Wording};
+
+pub(super) static CHECKER: Checker = Checker {
+    kind: Kind::OutOfBounds,
+    explanation: "Memory is read or written outside its object or array. It is reported when the offset and length are \
+        constants or can come from the program's input. An index that merely is not proved safe is a guess.",
+    faults,
+    message: |Wording { subject, .. }| format!("{subject} can reach outside its bounds"),
+};
+
+fn faults(_: &Program, values: &mut Values, usage: &Use) -> Vec<Fault> {
+    let Role::Offset { size, limit } = usage.role else { return Vec::new() };
+    let terms = &mut values.terms;
+    let room = terms.binary(BinOp::Sub, limit, usage.value);
+    let overruns = [terms.ult(limit, usage.value), terms.ult(room, size)];
+    let end = terms.add(usage.value, size);
+    vec![Fault { source: None, condition: terms.any(overruns), standing: Standing::Unproved(end) }]
+}

@@ -1,0 +1,189 @@
+//! Calls: finding the callee, and choosing between its model, its summary and a guess at what it writes.
+
+use smallvec::SmallVec;
+
+use super::{Builder, width};
+use crate::graph::summary::Fill;
+use crate::graph::trail::At;
+use crate::graph::{Definition, ObjectKind, Region};
+use crate::ir::{Call, FuncId, Op, Operand, Site, Type};
+use crate::smt::{Label, Term};
+
+/// A call through a pointer with more targets than this is abstract.
+const MOST_DISPATCHED: usize = 6;
+
+pub(super) type Results = SmallVec<[Term; 2]>;
+
+/// A call, with the values of its arguments.
+pub(super) struct CallSite<'a> {
+    pub(super) site: Site,
+    pub(super) call: &'a Call,
+    pub(super) arguments: Vec<Term>,
+}
+
+impl CallSite<'_> {
+    pub(super) fn at(&self) -> At<'static> {
+        At::site(self.site)
+    }
+}
+
+impl Builder<'_> {
+    /// Returns whether the call can return.
+    pub(super) fn call(&mut self, call: &Call, site: Site) -> bool {
+        let at = At::site(site);
+        let arguments: Vec<_> = call.arguments.iter().map(|&argument| self.passed(argument, at)).collect();
+        for (&argument, &operand) in arguments.iter().zip(&call.arguments) {
+            // A small struct travels as an integer, with its padding and all.
+            if self.body.type_of(operand) == Type::Pointer || !self.is_part_of_struct(operand) {
+                self.consume(argument, Term::TRUE, at);
+            }
+        }
+        let call_site = CallSite { site, call, arguments };
+        let results = match call.callee {
+            Operand::Function(callee) => self.invoke(callee, &call_site),
+            pointer => self.dispatch(pointer, &call_site),
+        };
+        let Some(results) = results else { return false };
+        call.results.iter().zip(results).for_each(|(&reg, value)| self.define(reg, value));
+        true
+    }
+
+    fn is_part_of_struct(&self, operand: Operand) -> bool {
+        let Some(Op::Load { address, .. }) = self.pointers.definition(operand) else { return false };
+        let base = match self.pointers.definition(*address) {
+            Some(Op::Offset { base, .. }) => base,
+            _ => address,
+        };
+        matches!(*base, Operand::Slot(slot) if self.body.slots[slot].size > 4 && self.body.type_of(operand).bits() > 32)
+    }
+
+    fn dispatch(&mut self, pointer: Operand, site: &CallSite) -> Option<Results> {
+        let pointer = self.operand(pointer);
+        self.check_access(pointer, None, Term::TRUE, site.at());
+        let pointees = self.pointees(pointer).into_iter().map(|pointee| match *self.values.kind(pointee.object) {
+            ObjectKind::Function(function) => Some(function),
+            _ => None,
+        });
+        let exact = pointees.collect::<Option<Vec<_>>>().filter(|exact| !exact.is_empty());
+        let targets = exact.as_deref().unwrap_or(self.context.calls.targets(site.site, site.call));
+        let Some((&last, others)) = targets.split_last().filter(|_| targets.len() <= MOST_DISPATCHED) else {
+            return self.abstract_call(targets, site);
+        };
+        let mut after = Vec::new();
+        let mut note = |builder: &mut Self, results: Option<Results>| {
+            let mut state = builder.state.clone();
+            after.extend(results.map(|results| {
+                state.locals.extend(results.into_iter().map(Some));
+                state
+            }));
+        };
+        let mut goes_on = true;
+        for &target in others {
+            let address = self.values.address(Region::Function(target));
+            let is_target = self.values.terms.eq(pointer, address);
+            let is_other = self.values.terms.not(is_target);
+            let rest = self.fork(is_other);
+            if self.assume(is_target) {
+                let results = self.invoke(target, site);
+                note(self, results);
+            }
+            goes_on = rest.map(|rest| self.resume(rest)).is_some();
+            if !goes_on {
+                break;
+            }
+        }
+        if goes_on {
+            let results = self.invoke(last, site);
+            note(self, results);
+        }
+        let mut merged = self.merge_all(after)?;
+        let results = merged.locals.drain(merged.locals.len() - site.call.results.len()..).flatten().collect();
+        self.resume(merged);
+        Some(results)
+    }
+
+    /// Gives one result of the right width for each of the call's, whatever the callee's type.
+    fn invoke(&mut self, callee: FuncId, site: &CallSite) -> Option<Results> {
+        let function = &self.context.program.functions[callee];
+        let model = self.context.models[callee].filter(|model| function.body.is_none() || model.overrides_body);
+        let results = if let Some(model) = model {
+            self.call_model(callee, model, site)
+        } else if let Some(graph) = (self.callees)(callee).filter(|_| !self.is_over_budget()) {
+            self.apply_summary(graph, site)
+        } else {
+            self.abstract_call(&[callee], site)
+        };
+        let mut results = results.filter(|_| !function.never_returns)?.into_iter();
+        let fit = |&reg| match results.next() {
+            Some(value) => self.values.terms.resize(value, width(self.body.regs[reg])),
+            None => self.values.unknown(width(self.body.regs[reg])),
+        };
+        Some(site.call.results.iter().map(fit).collect())
+    }
+
+    /// A call of any of `targets`, or of unknown code if there are none. It may keep its arguments and write what those
+    /// functions may write; it frees nothing, and what it returns is not known to be null.
+    fn abstract_call(&mut self, targets: &[FuncId], site: &CallSite) -> Option<Results> {
+        let (writes, at) = (&self.context.writes, site.at());
+        self.abstract_callees.extend(targets);
+        for (position, (&operand, &value)) in site.call.arguments.iter().zip(&site.arguments).enumerate() {
+            let is_overwritten =
+                targets.is_empty() || targets.iter().any(|&target| writes.overwrites_argument(target, position));
+            if is_overwritten || matches!(operand, Operand::Function(_)) {
+                self.hand_over(operand, at);
+            } else {
+                self.escape(value, Term::TRUE, at);
+            }
+        }
+        let mut sets = targets.iter().map(|&target| writes.classes(target));
+        if let Some(mut classes) = sets.next().cloned() {
+            for more in sets {
+                if !more.is_subset(&classes) {
+                    std::sync::Arc::make_mut(&mut classes).extend(more);
+                }
+            }
+            self.forget_classes(classes, Term::TRUE, at);
+        }
+        self.may_throw(site).then(|| self.unknown_results(site, Term::FALSE))
+    }
+
+    /// Lets an unseen callee throw into a `catch`, so that handlers are analysed. No leak is blamed on that.
+    pub(super) fn may_throw(&mut self, site: &CallSite) -> bool {
+        let catches = |landing| {
+            self.body
+                .block_insts(landing)
+                .any(|(_, inst)| matches!(&inst.op, Op::LandingPad { catches, .. } if !catches.is_empty()))
+        };
+        let Some(landing) = site.call.unwind.filter(|&landing| catches(landing)) else { return true };
+        let throws = self.values.unknown(1);
+        let mut objects: Vec<_> = self.state.heap.cells().iter().map(|cell| cell.place.object).collect();
+        objects.dedup();
+        objects.retain(|&object| self.is_made_here(object));
+        objects.into_iter().for_each(|object| self.escape(self.values.base(object), throws, site.at()));
+        self.throw(throws, Some(landing));
+        let returns = self.values.terms.not(throws);
+        self.assume(returns)
+    }
+
+    pub(super) fn unknown_results(&mut self, site: &CallSite, from: Term) -> Results {
+        let definition = Definition::Result { site: site.site, from };
+        let result = |&reg| self.values.variable(definition, Label::NONE, width(self.body.regs[reg]));
+        site.call.results.iter().map(result).collect()
+    }
+
+    /// `setjmp`: where `again` holds, it returns for the second time, after any part of the function has run.
+    pub(super) fn return_again(&mut self, again: Term, at: At) {
+        let body = self.body;
+        let later = || body.insts.iter_enumerated().skip(at.site.inst.index());
+        for (_, inst) in later() {
+            if let Op::Set { local, .. } = inst.op
+                && let Some(value) = self.state.locals[local.index()]
+            {
+                self.escape(value, again, at);
+                let unknown = self.filling(Fill::Unknown, width(body.locals[local].ty), at);
+                self.state.locals[local.index()] = Some(self.values.terms.ite(again, unknown, value));
+            }
+        }
+        self.forget_writes(later().map(|(id, _)| id), again, at);
+    }
+}

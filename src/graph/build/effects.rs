@@ -1,0 +1,254 @@
+//! Operations that can go wrong. One on a value that a source reaches is a [`Use`]; one on an input is also an
+//! [`Effect`], which each caller performs again on its own values.
+
+use std::mem::Discriminant;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::Builder;
+use super::gating::PathId;
+use super::heap::Place;
+use super::memory::{Access, Pointee};
+use crate::graph::dependence::Part;
+use crate::graph::summary::{Action, Effect};
+use crate::graph::trail::At;
+use crate::graph::{Carries, Input, ObjectId, ObjectKind, OriginKind, Role, Use};
+use crate::ir::{FuncId, Site};
+use crate::library::Family;
+use crate::smt::Term;
+
+#[derive(Debug, Default)]
+pub(super) struct Effects {
+    pub(super) uses: Vec<Use>,
+    /// Each effect, and the path on which it surely happens, if there is one.
+    pub(super) lifted: Vec<(Effect, Option<PathId>)>,
+    /// The path on which each value was surely used in each role. Only a first use can go wrong.
+    used: FxHashMap<(Role, Term), PathId>,
+    pub(super) alike: FxHashMap<(Term, Discriminant<Action>), SmallVec<[usize; 2]>>,
+    pub(super) forgets: Vec<usize>,
+    /// Pointers of unknown value that the function tests for null, and where it first does.
+    tested: FxHashMap<Term, Site>,
+    /// The first accesses through pointers of unknown value, where no test has shown that they are not null.
+    bare: Vec<Use>,
+    /// The callee's input whose effect is being performed.
+    pub(super) replaying: Option<Term>,
+    /// Releases by the current callee. It has already checked its own uses of each input against them.
+    deferred: Vec<Release>,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Release {
+    input: Option<Term>,
+    object: ObjectId,
+    guard: Term,
+    mark: Term,
+}
+
+impl Builder<'_> {
+    pub(super) fn record(&mut self, role: Role, value: Term, guard: Term, at: At) {
+        if self.is_first_use(role, value, guard) {
+            let condition = self.condition(guard);
+            self.effects.uses.extend((condition != Term::FALSE).then(|| Use {
+                role,
+                value,
+                condition,
+                trail: at.trail(),
+            }));
+        }
+    }
+
+    fn is_first_use(&mut self, role: Role, value: Term, guard: Term) -> bool {
+        let is_first = self.effects.used.get(&(role, value)).is_none_or(|&path| !self.paths.has_passed(path));
+        if is_first && guard == Term::TRUE {
+            self.effects.used.insert((role, value), self.state.path);
+        }
+        is_first
+    }
+
+    /// Reads or writes through `pointer`, `size` bytes if that is known.
+    pub(super) fn check_access(&mut self, pointer: Term, size: Option<Term>, guard: Term, at: At) {
+        if self.values.carries(pointer).any(Carries::NULL | Carries::UNSET) {
+            self.record(Role::Address, self.values.terms.split_offset(pointer).0, guard, at);
+        }
+        for pointee in self.pointees(pointer) {
+            let guard = self.values.terms.and(guard, pointee.guard);
+            self.check_released(Role::AccessedObject, pointee.object, guard, at);
+            if matches!(self.values.kind(pointee.object), ObjectKind::Input(_)) {
+                let zero = self.values.word(0);
+                self.lift(Action::Access, self.values.base(pointee.object), zero, guard, at);
+            }
+            self.note_bare_use(self.values.base(pointee.object), guard, at);
+            if let Some(size) = size {
+                self.check_span(Pointee { guard, ..pointee }, size, at);
+            }
+        }
+    }
+
+    pub(super) fn note_null_test(&mut self, pointer: Term, at: At) {
+        self.effects.tested.entry(pointer).or_insert(at.site);
+    }
+
+    fn note_bare_use(&mut self, base: Term, guard: Term, at: At) {
+        if self.values.terms.as_const(base).is_some() || !self.is_first_use(Role::Address, base, guard) {
+            return;
+        }
+        let is_null = self.values.terms.is_zero(base);
+        if self.settle(is_null) != Term::FALSE {
+            let condition = self.condition(guard);
+            self.effects.bare.push(Use { role: Role::Address, value: base, condition, trail: at.trail() });
+        }
+    }
+
+    /// A bare use of a pointer that the function also tests is a use of a null that starts at the test.
+    pub(super) fn record_bare_uses(&mut self) {
+        let mut nulls = FxHashMap::default();
+        for usage in std::mem::take(&mut self.effects.bare) {
+            let Some(&test) = self.effects.tested.get(&usage.value) else { continue };
+            let label =
+                *nulls.entry(usage.value).or_insert_with(|| self.values.label(OriginKind::Tested, At::site(test)));
+            let (is_null, null) = (self.values.terms.is_zero(usage.value), self.values.terms.labelled(0, 64, label));
+            self.effects.uses.push(Use { value: self.values.terms.ite(is_null, null, usage.value), ..usage });
+        }
+    }
+
+    pub(super) fn check_span(&mut self, Pointee { guard, object, offset }: Pointee, size: Term, at: At) {
+        if let Some(limit) = self.facts(object).size {
+            self.check_bounds(offset, size, limit, guard, at);
+        } else if matches!(self.values.kind(object), ObjectKind::Input(_)) {
+            self.lift(Action::Span(size), self.values.base(object), offset, guard, at);
+        }
+    }
+
+    pub(super) fn check_bounds(&mut self, offset: Term, size: Term, limit: Term, guard: Term, at: At) {
+        let terms = &self.values.terms;
+        let end = terms.unsigned_range(offset).1.checked_add(terms.unsigned_range(size).1);
+        if end.is_none_or(|end| end > terms.unsigned_range(limit).0) {
+            self.record(Role::Offset { size, limit }, offset, guard, at);
+        }
+    }
+
+    fn check_released(&mut self, role: Role, object: ObjectId, mut guard: Term, at: At) {
+        let written = self.state.heap.overlapping(Place::start(object, Part::Released), 1).first();
+        let mut mark = written.map(|cell| self.refine(cell.value));
+        for release in &self.effects.deferred {
+            if release.object == object && release.input != self.effects.replaying {
+                let earlier = mark.unwrap_or_else(|| self.values.terms.constant(0, 8));
+                mark = Some(self.values.terms.ite(release.guard, release.mark, earlier));
+            }
+        }
+        if let Some(mark) = mark.filter(|&mark| self.values.carries(mark).any(Carries::RELEASED)) {
+            // Releasing null does nothing.
+            let is_null = self.values.terms.is_zero(self.values.base(object));
+            let exists = self.values.terms.not(is_null);
+            guard = self.values.terms.and(guard, self.settle(exists));
+            self.record(role, mark, guard, at);
+        }
+    }
+
+    pub(super) fn release(&mut self, handle: Term, family: Family, by: FuncId, guard: Term, at: At) {
+        if self.values.carries(handle).any(Carries::OBJECT) {
+            self.record(Role::Handle(family), handle, guard, at);
+        }
+        for Pointee { guard: also, object, offset } in self.pointees(handle) {
+            let guard = self.values.terms.and(guard, also);
+            if guard == Term::FALSE || matches!(self.values.kind(object), ObjectKind::Slot(_) | ObjectKind::Global(_)) {
+                continue;
+            }
+            self.mark_released(object, family, by, guard, at);
+            match self.values.kind(object) {
+                ObjectKind::Input(_) => {
+                    self.lift(Action::Release { family, by }, self.values.base(object), offset, guard, at)
+                }
+                _ => self.escape_holder(object, guard, at),
+            }
+        }
+        if self.effects.replaying.is_none() {
+            self.commit_releases();
+        }
+    }
+
+    pub(super) fn mark_released(&mut self, object: ObjectId, family: Family, by: FuncId, guard: Term, at: At) {
+        self.check_released(Role::ReleasedObject(family), object, guard, at);
+        let label = self.values.label(OriginKind::Released(by), at);
+        let mark = self.values.terms.labelled(1, 8, label);
+        self.effects.deferred.push(Release { input: self.effects.replaying, object, guard, mark });
+    }
+
+    pub(super) fn commit_releases(&mut self) {
+        for Release { object, guard, mark, .. } in std::mem::take(&mut self.effects.deferred) {
+            self.write(Place::start(object, Part::Released), Access::GHOST, mark, guard);
+        }
+    }
+
+    /// Branches on `value`, or passes it on.
+    pub(super) fn consume(&mut self, value: Term, guard: Term, at: At) {
+        let carries = self.values.carries(value);
+        if carries.any(Carries::UNSET) {
+            self.record(Role::Operand, value, guard, at);
+        }
+        let narrow = match self.values.terms.node(value) {
+            crate::smt::Node::ZeroExtend(narrow) | crate::smt::Node::SignExtend(narrow) => narrow,
+            _ => value,
+        };
+        if self.values.input_of(narrow).is_some_and(|input| matches!(self.values.inputs[input], Input::Cell(_))) {
+            let zero = self.values.word(0);
+            self.lift(Action::Consume, narrow, zero, guard, at);
+        }
+    }
+
+    /// Something that we do not follow gets `value`, and so all that it leads to.
+    pub(super) fn escape(&mut self, value: Term, guard: Term, at: At) {
+        self.escape_from(value, true, guard, at, &mut SmallVec::new());
+    }
+
+    /// The same for what `pointer` points to, without the object itself.
+    pub(super) fn escape_contents(&mut self, pointer: Term, guard: Term, at: At) {
+        self.escape_from(pointer, false, guard, at, &mut SmallVec::new());
+    }
+
+    /// An unknown pointer is one of those in the object that it was read from.
+    fn escape_holder(&mut self, object: ObjectId, guard: Term, at: At) {
+        if let (Some(holder), ObjectKind::Unknown) = (self.facts(object).holder, self.values.kind(object)) {
+            self.escape_contents(self.values.base(holder), guard, at);
+        }
+    }
+
+    fn escape_from(&mut self, value: Term, itself: bool, guard: Term, at: At, seen: &mut SmallVec<[ObjectId; 8]>) {
+        if self.values.terms.width(value) < 32
+            || !self.values.carries(value).any(Carries::OBJECT | Carries::INPUT | Carries::OPAQUE)
+        {
+            return;
+        }
+        for Pointee { guard: also, object, .. } in self.pointees(value) {
+            if seen.contains(&object) || self.is_immutable(object) {
+                continue;
+            }
+            seen.push(object);
+            // Guarding by `also` would be exact for one route to the object, but there may be others.
+            let guard = if seen.len() == 1 { self.values.terms.and(guard, also) } else { guard };
+            if itself {
+                let now = self.history.next();
+                self.facts(object).exposed.get_or_insert(now);
+            }
+            let holder = self.facts(object).holder;
+            match *self.values.kind(object) {
+                ObjectKind::Acquired { .. } if itself => {
+                    self.write(Place::start(object, Part::Escaped), Access::GHOST, Term::TRUE, guard)
+                }
+                ObjectKind::Input(_) | ObjectKind::Global(_) => {
+                    let (action, zero) =
+                        (if itself { Action::Escape } else { Action::EscapeContents }, self.values.word(0));
+                    self.lift(action, self.values.base(object), zero, guard, at);
+                }
+                ObjectKind::Unknown if let Some(holder) = holder => {
+                    self.escape_from(self.values.base(holder), false, guard, at, seen);
+                }
+                _ => {}
+            }
+            let held: SmallVec<[Term; 8]> =
+                self.state.heap.of(object).iter().filter(|cell| cell.access.size >= 4).map(|cell| cell.value).collect();
+            held.into_iter().for_each(|value| self.escape_from(value, true, guard, at, seen));
+        }
+    }
+}

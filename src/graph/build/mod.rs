@@ -1,0 +1,191 @@
+//! Builds one function's graph, in a single walk over its blocks with a guarded symbolic heap.
+//!
+//! Loops are unrolled as the walk goes, and states are merged wherever paths meet, so the walk is never path by path.
+
+mod apply;
+mod call;
+mod effects;
+mod gating;
+mod heap;
+mod history;
+mod instructions;
+mod iteration;
+mod lifting;
+mod lists;
+mod loops;
+mod memory;
+mod models;
+mod objects;
+mod summarise;
+mod text;
+mod walk;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use index_vec::{IndexVec, index_vec};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::effects::Effects;
+use self::gating::{PathId, Paths};
+use self::heap::Heap;
+use self::history::History;
+use self::objects::ObjectFacts;
+use super::writes::{Pointers, Writes};
+use super::{CallGraph, CallId, CallInstance, Draft, Graph, Input, InputId, ObjectId, ObjectKind, Values};
+use crate::ir::{BlockId, Body, FuncId, InstId, Program, Reg, Site, Type};
+use crate::library::{Library, Model};
+use crate::smt::{Label, Term};
+
+/// Past this many nodes, a function's remaining calls and loops are abstract.
+const MOST_NODES: usize = 150_000;
+
+/// What is known of the whole program before any graph is built.
+#[derive(Debug)]
+pub struct Context<'a> {
+    pub program: &'a Program,
+    pub calls: &'a CallGraph,
+    models: IndexVec<FuncId, Option<&'a Model>>,
+    writes: Writes,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(program: &'a Program, calls: &'a CallGraph, library: &'a Library) -> Context<'a> {
+        let models = program.functions.iter().map(|function| library.model(&function.symbol)).collect();
+        let writes = Writes::new(program, calls, &models);
+        Context { program, calls, models, writes }
+    }
+}
+
+/// Builds the graph of `function`, which has a body. A call of a function that `callees` has no graph for is abstract.
+pub fn build(context: &Context, function: FuncId, callees: &dyn Fn(FuncId) -> Option<Arc<Graph>>) -> Draft {
+    let body = context.program.functions[function].body.as_ref().expect("only bodies are analysed");
+    let structure = loops::structure(body);
+    let mut builder = Builder::new(context, function, body, callees);
+    builder.carry_out_of_loops(&structure);
+    builder.pending[BlockId::new(0)].push(builder.state.clone());
+    builder.walk(&structure);
+    let summary = builder.summarise();
+    let was_cut = builder.is_over_budget();
+    let Builder { values, effects, calls, abstract_callees, .. } = builder;
+    Draft {
+        function,
+        values,
+        uses: effects.uses,
+        was_cut,
+        calls,
+        abstract_callees: abstract_callees.into_iter().collect(),
+        summary,
+    }
+}
+
+struct Builder<'a> {
+    context: &'a Context<'a>,
+    callees: &'a dyn Fn(FuncId) -> Option<Arc<Graph>>,
+    function: FuncId,
+    body: &'a Body,
+    pointers: Pointers<'a>,
+
+    values: Values,
+    objects: IndexVec<ObjectId, ObjectFacts>,
+    calls: IndexVec<CallId, CallInstance>,
+    abstract_callees: BTreeSet<FuncId>,
+    effects: Effects,
+    paths: Paths,
+    history: History,
+
+    state: State,
+    regs: IndexVec<Reg, Term>,
+    /// Registers that outlive their loop, and their places among the state's locals.
+    carried: FxHashMap<Reg, usize>,
+    /// The states that have reached each block since it was last walked.
+    pending: IndexVec<BlockId, Vec<State>>,
+    loop_test: Option<iteration::LoopTest>,
+    returned: Vec<State>,
+    thrown: Vec<State>,
+
+    /// The results of pure library calls, by callee and arguments.
+    pure_results: FxHashMap<(FuncId, Vec<Term>), Term>,
+    /// Inputs that the function's own instructions read, as opposed to its callees'.
+    own_inputs: FxHashSet<InputId>,
+}
+
+/// All that differs between paths.
+#[derive(Debug, Clone)]
+struct State {
+    path: PathId,
+    /// `None` where the variable has not been declared.
+    locals: Vec<Option<Term>>,
+    heap: Heap,
+}
+
+impl<'a> Builder<'a> {
+    fn new(
+        context: &'a Context<'a>,
+        function: FuncId,
+        body: &'a Body,
+        callees: &'a dyn Fn(FuncId) -> Option<Arc<Graph>>,
+    ) -> Builder<'a> {
+        let mut builder = Builder {
+            context,
+            callees,
+            function,
+            body,
+            pointers: Pointers::new(function, body),
+            values: Values::default(),
+            objects: IndexVec::new(),
+            calls: IndexVec::new(),
+            abstract_callees: BTreeSet::new(),
+            effects: Effects::default(),
+            paths: Paths::new(),
+            history: History::default(),
+            state: State { path: Paths::ROOT, locals: vec![None; body.locals.len()], heap: Heap::default() },
+            regs: index_vec![Term::FALSE; body.regs.len()],
+            carried: FxHashMap::default(),
+            pending: index_vec![Vec::new(); body.blocks.len()],
+            loop_test: None,
+            returned: Vec::new(),
+            thrown: Vec::new(),
+            pure_results: FxHashMap::default(),
+            own_inputs: FxHashSet::default(),
+        };
+        // A slot's object has the slot's number.
+        body.slots.indices().for_each(|slot| _ = builder.values.new_object(ObjectKind::Slot(slot)));
+        for (position, parameter) in context.program.functions[function].signature.parameters.iter().enumerate() {
+            let value = builder.values.input(Input::Parameter(position), Label::NONE, width(parameter.ty));
+            builder.regs[Reg::new(position)] = value;
+        }
+        builder
+    }
+
+    fn site(&self, inst: InstId) -> Site {
+        Site { function: self.function, inst }
+    }
+
+    fn is_over_budget(&self) -> bool {
+        self.values.terms.len() > MOST_NODES
+    }
+
+    fn is_main(&self) -> bool {
+        self.context.program.functions[self.function].is_main()
+    }
+
+    /// The condition for being here with `guard` true.
+    fn condition(&mut self, guard: Term) -> Term {
+        self.values.terms.and(self.paths.condition(self.state.path), guard)
+    }
+
+    /// `condition`, or a constant if the current path plainly decides it.
+    fn settle(&self, condition: Term) -> Term {
+        self.paths.truth(&self.values.terms, condition).map_or(condition, |holds| self.values.terms.boolean(holds))
+    }
+
+    fn refine(&self, value: Term) -> Term {
+        self.paths.refine(&self.values.terms, value)
+    }
+}
+
+/// Values wider than a term are unknown, and stand in a term of 64 bits.
+fn width(ty: Type) -> u32 {
+    ty.bits().min(64)
+}

@@ -1,0 +1,243 @@
+//! Calls of functions in the library table.
+
+use smallvec::smallvec;
+
+use super::call::{CallSite, Results};
+use super::memory::Access;
+use super::{Builder, width};
+use crate::graph::summary::Fill;
+use crate::graph::{Definition, ObjectKind, OriginKind, Region, Role};
+use crate::ir::{FileRole, FuncId};
+use crate::library::{Acquire, Buffer, Family, Model, Returns};
+use crate::smt::{BinOp, Label, Term};
+
+/// No string is longer, which keeps sums of lengths from wrapping.
+const LONGEST_STRING: i64 = 1 << 24;
+/// Descriptors are made-up numbers from here on.
+const FIRST_DESCRIPTOR: u64 = 64;
+
+impl Builder<'_> {
+    pub(super) fn call_model(&mut self, callee: FuncId, model: &Model, site: &CallSite) -> Option<Results> {
+        let at = site.at();
+        for buffer in model.reads.iter().chain(&model.writes) {
+            self.check_buffer(buffer, site);
+        }
+        self.move_text(model, site);
+        model.keeps.iter().filter_map(|&kept| site.call.arguments.get(kept)).for_each(|&kept| self.hand_over(kept, at));
+        match model.returns {
+            Returns::Never => return None,
+            Returns::FailsAssertion => {
+                self.record(Role::Assertion, Term::TRUE, Term::TRUE, at);
+                return None;
+            }
+            Returns::Throws => {
+                // The standard library throws when a size is absurd, which we could seldom rule out.
+                let file = self.context.program.inst(site.site).loc.file;
+                if self.context.program.files[file].role != FileRole::System {
+                    self.throw(Term::TRUE, site.call.unwind);
+                }
+                return None;
+            }
+            _ => {}
+        }
+
+        let fails = match model.fails {
+            Some(_) => self.values.variable(Definition::Fails(site.site), Label::NONE, 1),
+            None => Term::FALSE,
+        };
+        let succeeds = self.values.terms.not(fails);
+        self.write_buffers(model, site);
+        if let Some(release) = model.releases
+            && let Some(&handle) = site.arguments.get(release.arg)
+        {
+            let guard = if model.acquires.is_some() { succeeds } else { Term::TRUE };
+            if model.acquires.is_some() {
+                self.escape_contents(handle, guard, at);
+            }
+            self.release(handle, release.family, callee, guard, at);
+        }
+        let acquired = model.acquires.as_ref().and_then(|acquire| self.acquire(callee, model, acquire, succeeds, site));
+        let Some(&result) = site.call.results.first() else { return Some(Results::new()) };
+        let width = width(self.body.regs[result]);
+        let mut value = acquired.unwrap_or_else(|| self.ordinary_result(callee, model, width, site));
+        value = self.values.terms.resize(value, width);
+        if let Some(failure) = &model.fails {
+            let label = if width == 64 && failure.result == 0 {
+                self.values.label(OriginKind::Failure(callee), at)
+            } else {
+                Label::NONE
+            };
+            let failed = self.values.terms.labelled(failure.result as u64, width, label);
+            value = self.values.terms.ite(fails, failed, value);
+        }
+        Some(smallvec![value])
+    }
+
+    fn check_buffer(&mut self, buffer: &Buffer, site: &CallSite) {
+        let Some(&pointer) = site.arguments.get(buffer.arg).filter(|&&pointer| self.values.terms.width(pointer) == 64)
+        else {
+            return;
+        };
+        let size = self.product(&buffer.size, site);
+        let terms = &mut self.values.terms;
+        let is_empty = size.map_or(Term::FALSE, |size| terms.is_zero(size));
+        let is_absent = if buffer.optional { terms.is_zero(pointer) } else { Term::FALSE };
+        let is_skipped = terms.or(is_empty, is_absent);
+        let guard = terms.not(is_skipped);
+        self.check_access(pointer, size, self.settle(guard), site.at());
+    }
+
+    /// The product of these arguments, if there are any.
+    fn product(&mut self, positions: &[usize], site: &CallSite) -> Option<Term> {
+        let terms = &mut self.values.terms;
+        let factors: Option<Vec<_>> =
+            positions.iter().map(|&position| Some(terms.resize(*site.arguments.get(position)?, 64))).collect();
+        factors?.into_iter().reduce(|product, factor| terms.binary(BinOp::Mul, product, factor))
+    }
+
+    fn write_buffers(&mut self, model: &Model, site: &CallSite) {
+        let at = site.at();
+        let outside = model.source.map_or(Fill::Unknown, |source| Fill::Outside(source.origin));
+        for (position, buffer) in model.writes.iter().enumerate() {
+            let Some(&pointer) = site.arguments.get(buffer.arg) else { continue };
+            let size = self.product(&buffer.size, site).and_then(|size| self.values.terms.as_const(size));
+            let (size, limit) =
+                (size.and_then(|size| u32::try_from(size).ok()), self.extent(site.call.arguments[buffer.arg]));
+            let argument = |position: usize| site.arguments.get(position).copied();
+            match (model.copies.filter(|copy| copy.exact && position == 0), model.fills.and_then(argument)) {
+                (Some(copy), _) if let Some(from) = argument(copy.from) => self.copy(pointer, from, size, limit, at),
+                (_, Some(byte)) if size.is_some() && self.values.terms.as_const(byte) == Some(0) => {
+                    self.overwrite(pointer, size, Fill::Zero, Term::TRUE, at);
+                }
+                _ => self.overwrite(pointer, size.or(limit), outside, Term::TRUE, at),
+            }
+        }
+        if let Some(format) = model.format.filter(|format| format.scans) {
+            let fill = if model.source.is_some() { outside } else { Fill::Outside(crate::library::Origin::Data) };
+            for (&operand, &pointer) in site.call.arguments.iter().zip(&site.arguments).skip(format.arg + 1) {
+                if self.values.terms.width(pointer) == 64 {
+                    self.overwrite(pointer, self.extent(operand), fill, Term::TRUE, at);
+                }
+            }
+        }
+    }
+
+    /// Makes the object, and returns its handle unless that is stored through an argument.
+    fn acquire(
+        &mut self,
+        by: FuncId,
+        model: &Model,
+        acquire: &Acquire,
+        succeeds: Term,
+        site: &CallSite,
+    ) -> Option<Term> {
+        let (family, at) = (acquire.family, site.at());
+        let size = self.product(&acquire.size, site);
+        let fill = match size {
+            Some(_) if acquire.zeroed => Fill::Zero,
+            Some(_) if model.releases.is_none() => Fill::Unset,
+            _ => Fill::Unknown,
+        };
+        let owned = self.condition(succeeds);
+        let object = self.create(ObjectKind::Acquired { family, by, trail: at.trail() }, size, fill, owned);
+        let handle = if family == Family::Descriptor {
+            let label = self.values.label(OriginKind::Descriptor(object), at);
+            self.values.terms.labelled(FIRST_DESCRIPTOR + u64::from(object.raw() % 512), 32, label)
+        } else {
+            self.values.base(object)
+        };
+        if let Some(&from) =
+            model.copies.filter(|copy| copy.to.is_none()).and_then(|copy| site.arguments.get(copy.from))
+        {
+            let taint = self.taint(from);
+            self.set_taint(handle, taint);
+        }
+        let Some(&into) = acquire.into.and_then(|into| site.arguments.get(into)) else { return Some(handle) };
+        let width = self.values.terms.width(handle);
+        let garbage = self.values.unknown(width);
+        let stored = self.values.terms.ite(succeeds, handle, garbage);
+        self.store(into, Access::unnamed((width / 8) as u8), stored, at);
+        None
+    }
+
+    /// The result of a call that acquires nothing and does not fail.
+    fn ordinary_result(&mut self, callee: FuncId, model: &Model, width: u32, site: &CallSite) -> Term {
+        // A string's first byte stands for its contents: it changes when the string is overwritten.
+        let strings = model.reads.iter().filter(|_| model.pure).filter_map(|buffer| site.arguments.get(buffer.arg));
+        let first_bytes: Vec<_> = strings.map(|&string| self.load(string, Access::unnamed(1))).collect();
+        let key = model.pure.then(|| (callee, [&site.arguments[..], &first_bytes].concat()));
+        if let Some(&known) = key.as_ref().and_then(|key| self.pure_results.get(key)) {
+            return known;
+        }
+        let from =
+            first_bytes.first().or(site.arguments.first().filter(|_| model.pure)).copied().unwrap_or(Term::FALSE);
+        let mut value = self.present_result(callee, model, width, from, site);
+        if model.nullable && width == 64 {
+            let label = self.values.label(OriginKind::Absent(callee), site.at());
+            let null = self.values.terms.labelled(0, 64, label);
+            let is_absent = self.values.unknown(1);
+            value = self.values.terms.ite(is_absent, null, value);
+        }
+        self.pure_results.extend(key.map(|key| (key, value)));
+        value
+    }
+
+    fn present_result(&mut self, callee: FuncId, model: &Model, width: u32, from: Term, site: &CallSite) -> Term {
+        let at = site.at();
+        let argument = |position: usize| site.arguments.get(position).copied();
+        let is_pointer = self.body.regs[site.call.results[0]] == crate::ir::Type::Pointer;
+        match (model.returns, model.source) {
+            (Returns::Arg(position), _) if let Some(value) = argument(position) => return value,
+            (Returns::Inside(position), _) if let Some(start) = argument(position) => {
+                let distance = self.values.unknown(LONGEST_STRING.ilog2());
+                let distance = self.values.terms.zero_extend(distance, 64);
+                return self.values.offset(start, distance);
+            }
+            (_, Some(source)) if is_pointer => {
+                let kind = ObjectKind::Borrowed { by: callee, trail: at.trail() };
+                let object = self.create(kind, None, Fill::Outside(source.origin), Term::FALSE);
+                return self.values.base(object);
+            }
+            (Returns::Static, _) => return self.values.address(Region::Library(callee)),
+            _ => {}
+        }
+        let origin =
+            model.source.map_or(Label::NONE, |source| self.values.label(OriginKind::Outside(source.origin), at));
+        let value = self.values.variable(Definition::Result { site: site.site, from }, origin, width);
+        let terms = &mut self.values.terms;
+        let fact = match model.returns {
+            Returns::Range(low, high) => {
+                let (low, high) = (terms.constant(low as u64, width), terms.constant(high as u64, width));
+                let bounds = [terms.sle(low, value), terms.sle(value, high)];
+                terms.all(bounds)
+            }
+            Returns::UpTo(position) if let Some(limit) = argument(position) => {
+                let (limit, zero) = (terms.resize(limit, width), terms.constant(0, width));
+                let bounds = [terms.ule(value, limit), terms.sle(zero, value)];
+                terms.all(bounds)
+            }
+            Returns::Length(_) => {
+                let longest = terms.constant(LONGEST_STRING as u64, width);
+                let (is_empty, starts_with_zero) = (terms.is_zero(value), terms.is_zero(from));
+                let bounds = [
+                    terms.ult(value, longest),
+                    if from == Term::FALSE { Term::TRUE } else { terms.eq(is_empty, starts_with_zero) },
+                ];
+                terms.all(bounds)
+            }
+            Returns::Twice => {
+                let is_first = terms.is_zero(value);
+                let again = terms.not(is_first);
+                self.return_again(again, at);
+                Term::TRUE
+            }
+            _ if is_pointer && (model.nullable || model.fails.is_some()) => {
+                let is_null = terms.is_zero(value);
+                terms.not(is_null)
+            }
+            _ => Term::TRUE,
+        };
+        self.values.know(value, fact);
+        value
+    }
+}

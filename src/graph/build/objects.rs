@@ -1,0 +1,269 @@
+//! Objects, and what their cells hold before anything writes them. Reading such a cell of an input *abduces* it: the
+//! cell joins the function's precondition.
+
+use super::Builder;
+use super::heap::Place;
+use super::history::Era;
+use super::memory::Access;
+use crate::graph::dependence::Part;
+use crate::graph::summary::Fill;
+use crate::graph::trail::At;
+use crate::graph::{Carries, Definition, Input, InputCell, ObjectId, ObjectKind, OriginKind, Region, Taint, Trail};
+use crate::ir::{GlobalId, Initializer, InstId, Op, Symbol};
+use crate::library;
+use crate::smt::{Label, Term};
+
+/// How many pointers an abduced cell may lie from a parameter or global.
+const DEEPEST_INPUT: u8 = 4;
+/// The most nodes in the index of an abduced cell.
+const LARGEST_INDEX: u32 = 8;
+/// A constant table of up to this many rows is read exactly at a variable index.
+const MOST_ROWS: u64 = 12;
+
+#[derive(Debug, Clone)]
+pub(super) struct ObjectFacts {
+    pub(super) size: Option<Term>,
+    pub(super) fill: Fill,
+    /// Earlier eras cannot have touched it.
+    pub(super) born: Era,
+    /// Since when other code may know its address.
+    pub(super) exposed: Option<Era>,
+    /// When it exists and this function answers for it.
+    pub(super) owned: Term,
+    /// The object that its address was read from.
+    pub(super) holder: Option<ObjectId>,
+    pub(super) depth: u8,
+}
+
+impl Builder<'_> {
+    pub(super) fn facts(&mut self, object: ObjectId) -> &mut ObjectFacts {
+        while self.objects.len() <= object.index() {
+            let facts = self.initial_facts(self.objects.next_idx());
+            self.objects.push(facts);
+        }
+        &mut self.objects[object]
+    }
+
+    fn initial_facts(&mut self, object: ObjectId) -> ObjectFacts {
+        let start = Era::default();
+        let mut facts = ObjectFacts {
+            size: None,
+            fill: Fill::Unknown,
+            born: start,
+            exposed: Some(start),
+            owned: Term::FALSE,
+            holder: None,
+            depth: 0,
+        };
+        match *self.values.kind(object) {
+            ObjectKind::Slot(slot) => {
+                facts.size = Some(self.values.word(self.body.slots[slot].size as i64));
+                (facts.fill, facts.exposed) = (Fill::Unset, None);
+            }
+            ObjectKind::Global(global) => {
+                let global = &self.context.program.globals[global];
+                facts.size = global.initializer.as_ref().map(|_| self.values.word(global.size as i64));
+            }
+            _ => {}
+        }
+        facts
+    }
+
+    /// Makes an object that exists from here on.
+    pub(super) fn create(&mut self, kind: ObjectKind, size: Option<Term>, fill: Fill, owned: Term) -> ObjectId {
+        let object = self.values.new_object(kind);
+        let born = self.history.next();
+        *self.facts(object) = ObjectFacts { size, fill, born, exposed: None, owned, holder: None, depth: 0 };
+        let live = self.values.terms.constant(0, 8);
+        self.write(Place::start(object, Part::Released), Access::GHOST, live, Term::TRUE);
+        object
+    }
+
+    pub(super) fn is_made_here(&self, object: ObjectId) -> bool {
+        self.made_at(object).is_some()
+    }
+
+    fn made_at(&self, object: ObjectId) -> Option<&Trail> {
+        match self.values.kind(object) {
+            ObjectKind::Stack(trail) | ObjectKind::Acquired { trail, .. } | ObjectKind::Borrowed { trail, .. } => {
+                Some(trail)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether callers can name it.
+    pub(super) fn is_shared(&self, object: ObjectId) -> bool {
+        matches!(self.values.kind(object), ObjectKind::Input(_) | ObjectKind::Global(_))
+    }
+
+    pub(super) fn is_immutable(&self, object: ObjectId) -> bool {
+        match *self.values.kind(object) {
+            ObjectKind::Global(global) => self.context.program.globals[global].is_constant,
+            ObjectKind::Function(_) | ObjectKind::Library => true,
+            _ => false,
+        }
+    }
+
+    /// A new value of `width` bits for memory that `fill` came over.
+    pub(super) fn filling(&mut self, fill: Fill, width: u32, at: At) -> Term {
+        let kind = match fill {
+            Fill::Unknown => return self.values.unknown(width),
+            Fill::Zero if width < 64 => return self.values.terms.constant(0, width),
+            Fill::Zero => {
+                let label = self.values.label(OriginKind::Zeroed, at);
+                return self.values.terms.labelled(0, width, label);
+            }
+            Fill::Unset => OriginKind::Unset,
+            Fill::Outside(origin) => OriginKind::Outside(origin),
+        };
+        let label = self.values.label(kind, at);
+        self.values.variable(Definition::Unknown, label, width)
+    }
+
+    /// The taint of text that comes from `origin` here.
+    pub(super) fn tainted(&mut self, origin: library::Origin, at: At) -> Term {
+        let label = self.values.label(OriginKind::Tainted(origin), at);
+        let taint = self.values.variable(Definition::Unknown, label, 8);
+        let bits = self.values.terms.constant(Taint::of(origin), 8);
+        let fact = self.values.terms.eq(taint, bits);
+        self.values.know(taint, fact);
+        taint
+    }
+
+    pub(super) fn first_value(&mut self, place: Place, access: Access) -> Term {
+        let (object, fill) = (place.object, self.facts(place.object).fill);
+        match (place.part, fill) {
+            (Part::Escaped, _) => Term::FALSE,
+            (Part::Taint, Fill::Outside(origin)) => {
+                let trail = self.start_of(object);
+                self.tainted(origin, At::along(&trail))
+            }
+            (Part::Taint, _) if self.is_shared(object) && !self.is_immutable(object) && !self.is_main() => {
+                self.abduce(place, access)
+            }
+            (Part::Released | Part::Taint, _) => self.values.terms.constant(0, 8),
+            (Part::Bytes, Fill::Unknown) => match self.values.kind(object).clone() {
+                ObjectKind::Global(global) if let Some(value) = self.initial_value(global, place, access) => value,
+                _ if self.is_shared(object) && !self.is_immutable(object) => self.abduce(place, access),
+                _ => self.unknown_in(object, access.size),
+            },
+            // Which elements of an array have been set is beyond us.
+            (Part::Bytes, Fill::Unset | Fill::Zero) if place.index.is_some() => self.unknown_in(object, access.size),
+            (Part::Bytes, _) => {
+                let trail = self.start_of(object);
+                self.filling(fill, 8 * u32::from(access.size), At::along(&trail))
+            }
+        }
+    }
+
+    /// Where `object` is declared or made, or else the start of the function.
+    fn start_of(&self, object: ObjectId) -> Trail {
+        self.made_at(object).cloned().unwrap_or_else(|| {
+            let begins = |op: &Op| matches!(*op, Op::SlotBegin { slot } if slot.index() == object.index());
+            let inst = self.body.insts.position(|inst| begins(&inst.op)).unwrap_or(InstId::new(0));
+            At::site(self.site(inst)).trail()
+        })
+    }
+
+    fn abduce(&mut self, place: Place, access: Access) -> Term {
+        let is_simple = |builder: &mut Self, index| {
+            builder.values.terms.size(index) <= LARGEST_INDEX && !builder.values.carries(index).any(Carries::OPAQUE)
+        };
+        if self.facts(place.object).depth >= DEEPEST_INPUT || place.index.is_some_and(|index| !is_simple(self, index)) {
+            return if place.part == Part::Bytes {
+                self.unknown_in(place.object, access.size)
+            } else {
+                self.values.terms.constant(0, 8)
+            };
+        }
+        let (base, offset) = (self.values.base(place.object), self.offset_of(place));
+        let cell =
+            InputCell { base, offset, size: access.size, field: access.field, part: place.part, class: access.class };
+        let value = self.values.input(Input::Cell(cell), Label::NONE, 8 * u32::from(access.size));
+        self.note_holder(value, place.object);
+        value
+    }
+
+    pub(super) fn offset_of(&mut self, place: Place) -> Term {
+        match place.index {
+            Some(index) => self.values.terms.add_const(index, place.offset.into()),
+            None => self.values.word(place.offset.into()),
+        }
+    }
+
+    /// An unknown value that was read from `holder`.
+    pub(super) fn unknown_in(&mut self, holder: ObjectId, size: u8) -> Term {
+        let value = self.values.unknown(8 * u32::from(size));
+        self.note_holder(value, holder);
+        value
+    }
+
+    fn note_holder(&mut self, value: Term, holder: ObjectId) {
+        if self.values.terms.width(value) < 32 {
+            return;
+        }
+        let Some(object) = self.values.object(value) else { return };
+        let is_parameter = |input| matches!(self.values.inputs[input], Input::Parameter(_));
+        let is_argument =
+            self.is_main() && matches!(*self.values.kind(holder), ObjectKind::Input(input) if is_parameter(input));
+        let depth = self.facts(holder).depth.saturating_add(1);
+        let facts = self.facts(object);
+        (facts.holder, facts.depth) = (Some(holder), depth);
+        if is_argument {
+            facts.fill = Fill::Outside(library::Origin::Invoker);
+        }
+    }
+
+    /// What the program's image has in a cell of `global`, if it is still there when this function starts.
+    fn initial_value(&mut self, global: GlobalId, place: Place, access: Access) -> Option<Term> {
+        let program = self.context.program;
+        let definition = &program.globals[global];
+        let is_first_code = || self.is_main() && program.units.iter().all(|unit| unit.constructors.is_empty());
+        let initializer = definition.initializer.as_ref().filter(|_| definition.is_constant || is_first_code())?;
+        let Some(index) = place.index else {
+            return self.image_value(initializer, definition.size, place.offset.into(), access);
+        };
+
+        let stride = 1u64 << self.values.terms.known_bits(index).zeros.trailing_ones().min(16);
+        let first = i64::from(place.offset).rem_euclid(stride as i64);
+        if !definition.is_constant || definition.size / stride > MOST_ROWS {
+            return None;
+        }
+        let (offset, mut value) = (self.offset_of(place), self.values.unknown(8 * u32::from(access.size)));
+        for row in (first..definition.size as i64).step_by(stride as usize) {
+            // A null in a table usually marks its end, which a search for it never passes.
+            let entry = self.image_value(initializer, definition.size, row, access)?;
+            let entry = self
+                .values
+                .terms
+                .as_const(entry)
+                .map(|bits| self.values.terms.constant(bits, self.values.terms.width(entry)))?;
+            let row = self.values.word(row);
+            let is_row = self.values.terms.eq(offset, row);
+            value = self.values.terms.ite(is_row, entry, value);
+        }
+        Some(value)
+    }
+
+    fn image_value(&mut self, initializer: &Initializer, size: u64, offset: i64, access: Access) -> Option<Term> {
+        let offset = u64::try_from(offset).ok().filter(|offset| offset + u64::from(access.size) <= size)?;
+        let next = initializer.relocations.partition_point(|relocation| relocation.offset + 8 <= offset);
+        let width = 8 * u32::from(access.size);
+        if let Some(relocation) =
+            initializer.relocations.get(next).filter(|found| found.offset < offset + u64::from(access.size))
+        {
+            let region = match relocation.target {
+                Symbol::Function(function) => Region::Function(function),
+                Symbol::Global(global) => Region::Global(global),
+            };
+            let address = region.start().wrapping_add_signed(relocation.addend);
+            return (relocation.offset == offset && width == 64).then(|| self.values.terms.constant(address, 64));
+        }
+        let bytes = initializer.bytes.iter().skip(offset as usize).take(access.size.into());
+        Some(match bytes.rev().fold(0, |value, &byte| value << 8 | u64::from(byte)) {
+            0 => self.filling(Fill::Zero, width, At::site(self.site(InstId::new(0)))),
+            value => self.values.terms.constant(value, width),
+        })
+    }
+}

@@ -1,0 +1,235 @@
+//! One function's part of the dependence graph.
+//!
+//! Its nodes are terms: data dependences are their operands, and control dependences are the conditions of their
+//! `ite`s. Memory is gone: a cell that is read before it is written is an [`Input`], and what a callee computes is a
+//! [`Definition::Import`] that points into the callee's graph.
+
+use std::sync::Arc;
+
+use index_vec::IndexVec;
+
+use super::summary::Summary;
+use super::writes::Class;
+use super::{CallId, InputId, ObjectId, Trail};
+use crate::ir::{FieldId, FuncId, GlobalId, Site, SlotId};
+use crate::library::{self, Family, SinkKind};
+use crate::smt::{Label, Term, Terms, Var};
+
+#[derive(Debug)]
+pub struct Graph {
+    pub function: FuncId,
+    pub terms: Terms,
+    pub variables: Vec<Variable>,
+    pub inputs: IndexVec<InputId, Input>,
+    pub calls: IndexVec<CallId, CallInstance>,
+    /// The functions that it may call without using their summaries. Sorted.
+    pub(super) abstract_callees: Vec<FuncId>,
+    pub(super) origins: Vec<Origin>,
+    /// Nodes that are the pointer in a sum of a pointer and an index. Sorted.
+    pub(super) pointers: Vec<Term>,
+    pub(super) summary: Summary,
+}
+
+impl Graph {
+    pub fn variable(&self, var: Var) -> &Variable {
+        &self.variables[var.0 as usize]
+    }
+
+    pub fn calls_blindly(&self, callee: FuncId) -> bool {
+        self.abstract_callees.binary_search(&callee).is_ok()
+    }
+
+    pub fn origin(&self, label: Label) -> Option<&Origin> {
+        self.origins.get(label.0.checked_sub(1)? as usize)
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Variable {
+    pub definition: Definition,
+    /// Where it comes from, if it is a source.
+    pub origin: Label,
+    /// What is known of it on every path, such as the range of a library call's result.
+    pub fact: Term,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Definition {
+    Input(InputId),
+    /// The value of `term`, a node of the callee's graph, at this call.
+    Import {
+        call: CallId,
+        term: Term,
+    },
+    /// A node that is too large to follow.
+    Alias(Term),
+    /// True if this library call fails.
+    Fails(Site),
+    /// The result of a call that was not followed, which it computed from `from` among other things.
+    Result {
+        site: Site,
+        from: Term,
+    },
+    Unknown,
+}
+
+/// Something that the function takes from its caller. The cells are its abduced precondition.
+#[derive(Debug, Clone, Copy)]
+pub enum Input {
+    Parameter(usize),
+    Cell(InputCell),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct InputCell {
+    /// Another input, or the address of a global.
+    pub base: Term,
+    pub offset: Term,
+    pub size: u8,
+    pub field: Option<FieldId>,
+    pub(super) part: Part,
+    pub(super) class: Class,
+}
+
+/// An object's bytes, or one of the facts that are tracked beside them as if they were cells.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) enum Part {
+    Bytes,
+    /// Zero while the object is live, and a labelled constant once it has been released.
+    Released,
+    /// True once something that we do not follow may hold it.
+    Escaped,
+    /// The [`Taint`] bits of the text that starts here.
+    Taint,
+}
+
+/// The bits of a taint value.
+#[derive(Debug)]
+pub struct Taint;
+
+impl Taint {
+    /// It holds text from arguments or the environment.
+    pub const INVOKER: u64 = 1;
+    /// It holds text from files, standard input or the network.
+    pub const DATA: u64 = 2;
+    pub const SECRET: u64 = 4;
+    /// Outside text in it follows text that the program fixed.
+    pub const EMBEDDED: u64 = 8;
+
+    pub(super) fn of(origin: library::Origin) -> u64 {
+        match origin {
+            library::Origin::Invoker => Taint::INVOKER,
+            library::Origin::Data => Taint::DATA,
+            library::Origin::Secret => Taint::SECRET,
+        }
+    }
+}
+
+/// One execution of a call whose callee's summary was used. A call in a loop has one for each iteration.
+#[derive(Debug)]
+pub struct CallInstance {
+    pub site: Site,
+    pub callee: Arc<Graph>,
+    pub condition: Term,
+    /// The caller's value for each of the callee's inputs, sorted. An input that is missing is unknown.
+    pub actuals: Vec<(InputId, Term)>,
+    /// The callee's objects that the caller knows, and their numbers here.
+    pub objects: Vec<(ObjectId, ObjectId)>,
+}
+
+impl CallInstance {
+    pub fn actual(&self, input: InputId) -> Option<Term> {
+        self.actuals.binary_search_by_key(&input, |actual| actual.0).ok().map(|found| self.actuals[found].1)
+    }
+}
+
+/// Where a value worth following starts.
+#[derive(Debug, Clone)]
+pub struct Origin {
+    pub kind: OriginKind,
+    pub trail: Trail,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum OriginKind {
+    /// A null pointer in the source.
+    Null,
+    /// Memory that was cleared, or a global's initial zero.
+    Zeroed,
+    /// The result of this library function when it fails.
+    Failure(FuncId),
+    /// The null with which this library function says "none".
+    Absent(FuncId),
+    /// A pointer that the function tests for null here, and so believes can be.
+    Tested,
+    /// The object was released by this library function.
+    Released(FuncId),
+    /// A variable or block that was never written.
+    Unset,
+    /// A number or byte from outside the program.
+    Outside(library::Origin),
+    /// The taint value of text from outside the program.
+    Tainted(library::Origin),
+    /// A descriptor, which stands for its object.
+    Descriptor(ObjectId),
+}
+
+#[derive(Debug, Clone)]
+pub enum ObjectKind {
+    Slot(SlotId),
+    /// A variable of a callee that has returned, or the result of `alloca`.
+    Stack(Trail),
+    Acquired {
+        family: Family,
+        by: FuncId,
+        trail: Trail,
+    },
+    /// Storage that this library function keeps, as `getenv` does.
+    Borrowed {
+        by: FuncId,
+        trail: Trail,
+    },
+    /// The library's own variables, such as `errno`.
+    Library,
+    Global(GlobalId),
+    Function(FuncId),
+    /// What an input points to.
+    Input(InputId),
+    Unknown,
+}
+
+/// An operation that can go wrong, depending on the value that reaches it.
+#[derive(Debug, Clone)]
+pub struct Use {
+    pub role: Role,
+    pub value: Term,
+    /// When the operation is executed.
+    pub condition: Term,
+    pub trail: Trail,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// The value is a pointer that is read or written through.
+    Address,
+    /// The value tells whether the object that is accessed has been released: see [`OriginKind::Released`].
+    AccessedObject,
+    /// The same, for the object that is being released.
+    ReleasedObject(Family),
+    /// The value is a pointer or descriptor that is being released.
+    Handle(Family),
+    /// The value decides a branch, or is passed to a function.
+    Operand,
+    Divisor,
+    /// The value is the offset of an access of `size` units, into something `limit` units long.
+    Offset {
+        size: Term,
+        limit: Term,
+    },
+    /// The value is the taint of the text that a library function receives.
+    Text(SinkKind),
+    /// A failed assertion is reported.
+    Assertion,
+    /// The function ends, and nothing refers to the object that the value points to any more.
+    Abandoned,
+}
