@@ -82,7 +82,7 @@ pub(super) enum Change {
         length: u32,
         times: u32,
     },
-    /// Puts a taint kind's marked bytes into the input.
+    /// Puts bytes into the input: a taint kind's marked ones, or the numbers that `scanf` lacks.
     Insert {
         source: SourceId,
         offset: u32,

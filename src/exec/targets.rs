@@ -104,9 +104,11 @@ impl<'a> Targets<'a> {
 
     /// Whether the block that `incident` misused was freed or allocated where the target says.
     pub(super) fn has_same_history(&self, target: usize, incident: &Incident, contexts: &Contexts) -> bool {
-        let source = &self.all[target].candidate.source;
+        let Candidate { source, goal, .. } = self.all[target].candidate;
         let mut sites = incident.history.iter().flat_map(|&context| contexts.sites(context));
-        incident.history.is_empty() || sites.any(|site| self.is_at(source, self.image.program.inst(site).loc))
+        incident.history.is_empty()
+            || goal.source.is_none()
+            || sites.any(|site| self.is_at(source, self.image.program.inst(site).loc))
     }
 
     fn is_at(&self, place: &Place, loc: Loc) -> bool {

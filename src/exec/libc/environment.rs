@@ -1,10 +1,9 @@
-//! Environment variables, and the objects of `klee_make_symbolic`.
+//! Environment variables.
 
 use crate::exec::input::{Source, Unknown};
-use crate::exec::machine::{Arguments, Builtin, Machine, Step};
+use crate::exec::machine::{Builtin, Machine, Step};
 use crate::exec::memory::Storage;
 use crate::exec::value::Value;
-use crate::ir::CompareOp;
 
 pub(super) fn builtin(name: &str) -> Option<Builtin> {
     Some(match name {
@@ -22,10 +21,6 @@ pub(super) fn builtin(name: &str) -> Option<Builtin> {
             m.process.variables.insert(name, 0);
             Ok(Value::ZERO)
         },
-        "klee_make_symbolic" => make_symbolic,
-        "klee_assume" => {
-            |m, a| if m.decide_that(a[0], CompareOp::Ne, Value::ZERO, 64) { Ok(a[0]) } else { Err(m.crash()) }
-        }
         _ => return None,
     })
 }
@@ -53,16 +48,4 @@ fn variable(m: &mut Machine, name: Vec<u8>) -> Step {
     }
     m.process.variables.insert(name, text.bits);
     Ok(text)
-}
-
-fn make_symbolic(m: &mut Machine, a: &Arguments) -> Step {
-    let name = String::from_utf8_lossy(&m.fixed_text(a[2])?).into_owned();
-    let source = m.source(Source::SymbolicObject(m.process.given_objects.len()));
-    m.set_bytes(a[0], Value::ZERO, a[1])?;
-    let mut contents = m.input.bytes(source).to_vec();
-    contents.resize(a[1].bits as usize, 0);
-    m.input.set_bytes(source, &contents);
-    m.process.given_objects.push((name, source));
-    let bytes = m.input_bytes(source);
-    m.write_bytes(a[0], &bytes, a[1]).map(|()| Value::ZERO)
 }

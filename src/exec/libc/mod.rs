@@ -7,6 +7,7 @@ mod environment;
 mod files;
 mod format;
 mod getopt;
+mod klee;
 mod maths;
 mod numbers;
 mod print;
@@ -29,6 +30,7 @@ pub(super) fn builtin(name: &str) -> Option<Builtin> {
         descriptors::builtin,
         environment::builtin,
         getopt::builtin,
+        klee::builtin,
         maths::builtin,
         numbers::builtin,
         print::builtin,

@@ -3,8 +3,10 @@
 use super::ctype::SPACE;
 use super::format::{Amount, Directive, take_while};
 use super::numbers::{MAX_NUMERAL, decide_extent, may_continue, read_float, read_integer};
+use crate::exec::input::Unknown;
 use crate::exec::machine::{Builtin, Machine, Step, Text};
 use crate::exec::numeral::is_space;
+use crate::exec::path::{Change, Way};
 use crate::exec::value::{Value, plain};
 use crate::ir::CompareOp;
 
@@ -18,6 +20,8 @@ pub(super) fn builtin(name: &str) -> Option<Builtin> {
         _ => return None,
     })
 }
+
+const ROW_OF_ONES: &[u8] = b"1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 ";
 
 #[derive(Clone, Copy)]
 enum Origin {
@@ -86,7 +90,8 @@ impl Scanner {
                 self.take(m, &set, is_wanted, width.unwrap_or(usize::MAX))?
             }
             _ => {
-                let Some((value, size)) = self.number(m, directive, width.unwrap_or(MAX_NUMERAL))? else {
+                let wanted = 1 + rest.iter().filter(|&&letter| letter == b'%').count();
+                let Some((value, size)) = self.number(m, directive, width.unwrap_or(MAX_NUMERAL), wanted)? else {
                     return Ok(false);
                 };
                 return target.map_or(Ok(()), |target| m.store(target, value, size)).map(|()| true);
@@ -103,8 +108,14 @@ impl Scanner {
         Ok(matched)
     }
 
-    /// A number, and its size in bytes.
-    fn number(&mut self, m: &mut Machine, directive: &Directive, width: usize) -> Step<Option<(Value, u32)>> {
+    /// A number, and its size in bytes. The format has `wanted` directives left, with this one.
+    fn number(
+        &mut self,
+        m: &mut Machine,
+        directive: &Directive,
+        width: usize,
+        wanted: usize,
+    ) -> Step<Option<(Value, u32)>> {
         let size = directive.size.unwrap_or(4);
         if directive.conversion == b'n' {
             return Ok(Some((Value::of(self.consumed), size)));
@@ -132,6 +143,14 @@ impl Scanner {
             (m.float_value(number, 8 * size, &[]), end)
         };
         decide_extent(m, &bytes, end, base.unwrap_or(10));
+        // Formats often want a row of numbers, which would take several runs each to find.
+        if let Some(Unknown::Byte(source, offset)) = bytes.first().and_then(|&first| m.symbols.as_unknown(first))
+            && end == 0
+            && wanted > 1
+        {
+            let row = &ROW_OF_ONES[..ROW_OF_ONES.len().min(2 * wanted)];
+            m.fork(Change::Insert { source, offset, bytes: [b" ", row] }, Way::Longer);
+        }
         for &byte in bytes[end..].iter().rev() {
             self.give_back(m, byte)?;
         }

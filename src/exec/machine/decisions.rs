@@ -221,7 +221,7 @@ impl Machine<'_> {
         nearest.or_else(|| needing.next())
     }
 
-    pub(super) fn fork(&mut self, change: Change, way: Way) {
+    pub(in crate::exec) fn fork(&mut self, change: Change, way: Way) {
         self.symbols.work += FORK_WORK;
         let (context, record) = (self.context(), &mut self.record);
         record.path.forks.push(Fork {

@@ -208,6 +208,7 @@ impl Frontier {
         }
         let way = group.distance.1.map_or(28, |distance| points(distance.into()));
         let promise = match fork.change {
+            Change::Insert { .. } if fork.way == Way::Longer => way,
             Change::Fault { .. } | Change::Insert { .. } => 0,
             Change::Fail { site, .. } if outlook.machine.targets.needing_failure(site).next().is_some() => 4 + way / 2,
             Change::Repeat { .. } => 16 + way,

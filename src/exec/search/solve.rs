@@ -39,7 +39,7 @@ const MAX_SLICE: usize = 120;
 const Z3_RLIMIT: u32 = 150_000;
 const Z3_WORK: u64 = 250_000;
 /// Bytes that read well in a witness, and that a program is least likely to trip on.
-const PLAIN_BYTES: &[u8] = b"abcdefghijklmnopqrstuvwxyz1234567890ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+const PLAIN_BYTES: &[u8] = b"abcdefghijklmnopqrstuvwxyz1234567890ABCDEFGHIJKLMNOPQRSTUVWXYZ ";
 
 type Changes = Vec<(Var, u64)>;
 
@@ -131,8 +131,9 @@ impl Query<'_> {
     fn byte_guesses(&self, var: Var, domain: ByteSet) -> Vec<u64> {
         let is_text =
             matches!(self.symbols.unknown(var), Unknown::Byte(source, _) if self.symbols.sources.get(source).is_text());
-        let wants_digit = domain.contains(b'1') && !domain.contains(b'z') && !domain.contains(1);
-        let first: &[u8] = if self.variety.is_multiple_of(2) && (is_text || wants_digit) { PLAIN_BYTES } else { &[] };
+        let is_in_text =
+            (domain.contains(b'1') || domain.contains(b' ')) && !domain.contains(b'z') && !domain.contains(1);
+        let first: &[u8] = if self.variety.is_multiple_of(2) && (is_text || is_in_text) { PLAIN_BYTES } else { &[] };
         let start = if self.variety < 2 { 1 } else { mix((self.variety, var)) as u8 };
         let all = first.iter().copied().chain((0..=u8::MAX).map(|step| start.wrapping_add(step)));
         all.filter(|&byte| domain.contains(byte)).map(u64::from).collect()
