@@ -1,37 +1,53 @@
 //! What library functions do: one table, read by both stages, that users can add to.
 
 mod model;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
+use std::sync::{LazyLock, OnceLock};
+
+use rustc_hash::FxHashMap;
 
 pub use model::{
     Acquire, Buffer, Copy, Failure, Family, Format, Model, Origin, Release, Returns, Sink, SinkKind, Source,
 };
 
-const TABLES: [&str; 1] = [include_str!("libc.toml")];
+const TABLES: [&str; 3] = [include_str!("libc.toml"), include_str!("posix.toml"), include_str!("cpp.toml")];
+
+/// Each function's line of the tables. A program calls few of them, so a line is parsed when it is first wanted.
+static BUILT_IN: LazyLock<FxHashMap<&str, (&str, OnceLock<Model>)>> = LazyLock::new(|| {
+    let lines = TABLES.into_iter().flat_map(str::lines).filter(|line| !line.starts_with('#'));
+    lines.filter_map(|line| Some((line.split_once(" = ")?.0, (line, OnceLock::new())))).collect()
+});
 
 #[derive(Debug, Clone)]
 pub struct Library {
-    models: BTreeMap<String, Model>,
+    additions: BTreeMap<String, Model>,
 }
 
 impl Library {
     /// The built-in table, with `additions` over it.
     pub fn new(additions: &BTreeMap<String, Model>) -> Library {
-        let parse = |table| toml::from_str::<BTreeMap<String, Model>>(table).expect("the built-in table is valid");
-        let added =
-            additions.iter().map(|(name, model)| (name.clone(), Model { overrides_body: true, ..model.clone() }));
-        Library { models: TABLES.into_iter().flat_map(parse).chain(added).collect() }
+        let added = |(name, model): (&String, &Model)| (name.clone(), Model { overrides_body: true, ..model.clone() });
+        Library { additions: additions.iter().map(added).collect() }
     }
 
     pub fn model(&self, symbol: &str) -> Option<&Model> {
-        self.models.get(canonical_name(symbol))
+        let name = canonical_name(symbol);
+        self.additions.get(symbol).or_else(|| self.additions.get(name)).or_else(|| built_in(name))
     }
 }
 
-/// The name that the manual uses for what glibc's headers call `__isoc99_sscanf` or `fopen64`.
+fn built_in(name: &str) -> Option<&'static Model> {
+    let (line, model) = BUILT_IN.get(name)?;
+    let parse = || toml::from_str::<BTreeMap<String, Model>>(line).ok()?.remove(name);
+    Some(model.get_or_init(|| parse().expect("each line of the built-in table is a valid entry")))
+}
+
+/// The name that the manual uses for what glibc calls `__isoc99_sscanf`, `fopen64` or `getc_unlocked`.
 pub fn canonical_name(symbol: &str) -> &str {
-    const LARGE_FILE: [&str; 8] = ["fopen", "freopen", "open", "openat", "creat", "stat", "fstat", "lseek"];
     let name = ["__isoc99_", "__isoc23_"].iter().find_map(|prefix| symbol.strip_prefix(prefix)).unwrap_or(symbol);
-    name.strip_suffix("64").filter(|plain| LARGE_FILE.contains(plain)).unwrap_or(name)
+    let plain = ["64", "_unlocked"].iter().find_map(|suffix| name.strip_suffix(suffix));
+    plain.filter(|plain| BUILT_IN.contains_key(plain)).unwrap_or(name)
 }

@@ -77,6 +77,7 @@ pub enum BinOp {
 
 impl BinOp {
     /// The operands must fit in `width` bits, and the result does.
+    #[inline]
     pub fn apply(self, a: u64, b: u64, width: u32) -> u64 {
         let (signed_a, signed_b) = (signed(a, width), signed(b, width));
         let result = match self {
@@ -114,6 +115,7 @@ pub enum CmpOp {
 }
 
 impl CmpOp {
+    #[inline]
     pub fn holds(self, a: u64, b: u64, width: u32) -> bool {
         match self {
             CmpOp::Eq => a == b,
@@ -124,11 +126,13 @@ impl CmpOp {
 }
 
 /// The low `width` bits set, for a width from 0 to 64.
+#[inline]
 pub fn mask(width: u32) -> u64 {
     u64::MAX.checked_shr(64 - width).unwrap_or(0)
 }
 
 /// The low `width` bits of `value`, read as two's complement.
+#[inline]
 pub fn signed(value: u64, width: u32) -> i64 {
     (value as i64) << (64 - width) >> (64 - width)
 }
