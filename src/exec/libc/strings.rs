@@ -73,7 +73,10 @@ impl Machine<'_> {
         if self.decide_that(text.length, CompareOp::ULt, room, 64) {
             return self.write_text(address, text);
         }
-        let Some(kept) = room.bits.checked_sub(1) else { return Ok(self.fix(room)).map(drop) };
+        let Some(kept) = room.bits.checked_sub(1) else {
+            self.fix(room);
+            return Ok(());
+        };
         self.write_bytes(address, &[&text.bytes[..kept as usize], &[Value::ZERO]].concat(), room)
     }
 }

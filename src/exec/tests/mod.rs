@@ -40,7 +40,7 @@ impl Marked {
             let loc = self.program.inst(*site).loc;
             loc.line as usize == line + 1 && self.program.files[loc.file].role == FileRole::Project
         };
-        sites.filter(is_on_line).last().expect("a marked line has code")
+        sites.rev().find(is_on_line).expect("a marked line has code")
     }
 
     /// Each marker's word, with its candidate.
