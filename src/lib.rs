@@ -24,6 +24,12 @@ pub mod llvm;
 
 pub mod exec;
 
+pub mod witness;
+
+pub mod replay;
+
+pub mod validate;
+
 pub mod report;
 
 pub mod pipeline;

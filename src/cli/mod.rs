@@ -8,7 +8,10 @@ mod explain;
 mod init;
 mod manual;
 mod options;
+mod replay;
+mod runtime;
 mod specs;
+mod triage;
 
 use std::io::Write;
 use std::panic;
@@ -35,6 +38,9 @@ const STATUSES: &str = "Exit status: 0 no confirmed bug, 1 confirmed bugs, 2 hab
 enum Command {
     Audit(audit::Arguments),
     Batch(batch::Arguments),
+    Replay(replay::Arguments),
+    Triage(triage::Arguments),
+    Runtime(runtime::Arguments),
     Specs(specs::Arguments),
     Explain(explain::Arguments),
     /// Write a starting pipeline.toml in this folder
@@ -91,6 +97,9 @@ fn run(command: Command) -> Result<Status> {
     match command {
         Command::Audit(arguments) => audit::run(arguments),
         Command::Batch(arguments) => batch::run(arguments),
+        Command::Replay(arguments) => replay::run(arguments),
+        Command::Triage(arguments) => triage::run(arguments),
+        Command::Runtime(arguments) => runtime::run(arguments),
         Command::Specs(arguments) => specs::run(arguments),
         Command::Explain(arguments) => Ok(explain::run(arguments)),
         Command::Init => init::run(),

@@ -68,6 +68,17 @@ pub struct Client {
     pub cleanups: Vec<Cleanup>,
 }
 
+impl Client {
+    /// The functions that its actions and then its cleanups call.
+    pub fn functions(&self) -> impl Iterator<Item = FuncId> {
+        let called = self.actions.iter().filter_map(|action| match action.effect {
+            Effect::Call { function, .. } => Some(function),
+            Effect::Fill { .. } => None,
+        });
+        called.chain(self.cleanups.iter().map(|cleanup| cleanup.function))
+    }
+}
+
 /// Zeroed storage that the client owns: a struct to initialise, an out-parameter, or a call's result.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Variable {
@@ -146,6 +157,16 @@ pub enum Argument {
     /// The contents of a scalar variable.
     Value(usize),
     AddressOf(usize),
+}
+
+impl Argument {
+    /// The bytes of a string or buffer that may vary.
+    pub fn data(&self) -> Option<&[u8]> {
+        match self {
+            Argument::Text(bytes) | Argument::Bytes(bytes) => Some(bytes),
+            _ => None,
+        }
+    }
 }
 
 /// The call at `site` fails the `occurrence`th time that it calls `function`, counting from 1.

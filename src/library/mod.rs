@@ -21,6 +21,9 @@ static BUILT_IN: LazyLock<FxHashMap<&str, (&str, OnceLock<Model>)>> = LazyLock::
     lines.filter_map(|line| Some((line.split_once(" = ")?.0, (line, OnceLock::new())))).collect()
 });
 
+/// `klee/klee.h`, which programs written for KLEE include.
+pub const KLEE_HEADER: &str = include_str!("klee.h");
+
 #[derive(Debug, Clone)]
 pub struct Library {
     additions: BTreeMap<String, Model>,

@@ -49,5 +49,7 @@ pub fn clang_flags(scratch: &Path) -> io::Result<Vec<OsString>> {
     let folder = scratch.join("bits");
     fs::create_dir_all(&folder)?;
     HEADERS.iter().try_for_each(|(name, text)| fs::write(folder.join(name), text))?;
+    fs::create_dir_all(scratch.join("klee"))?;
+    fs::write(scratch.join("klee/klee.h"), crate::library::KLEE_HEADER)?;
     Ok(FLAGS.iter().map(OsString::from).chain([scratch.into()]).collect())
 }

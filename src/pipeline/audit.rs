@@ -15,6 +15,7 @@ use crate::capture::Input;
 use crate::finding::{Candidate, Finding, FindingId, Verdict};
 use crate::report::{self, Record, Report, Share, Sources, Summary};
 use crate::sandbox::Sandbox;
+use crate::validate::{Audit, validate};
 
 pub struct Request<'a> {
     pub input: &'a Input,
@@ -93,8 +94,13 @@ fn run_stages(
         if request.static_only {
             return Ok(receiver.into_iter().map(unjudged).collect());
         }
-        _ = &on_finding;
-        anyhow::bail!("stage two is not wired in yet: use --static-only")
+        let Subject { project, program, library, .. } = subject;
+        let is_whole = subject.units.analysed == subject.units.total
+            && subject.lost_functions == 0
+            && project.build_failure.is_none()
+            && project.problems.is_empty();
+        let audit = Audit { project, program, library, is_whole, runs: &request.settings.runs, out: output.folder() };
+        validate(&audit, receiver, &on_finding)
     };
     thread::scope(|scope| {
         let stage_two = deep_thread().spawn_scoped(scope, stage_two)?;

@@ -9,6 +9,7 @@ mod progress;
 mod settings;
 pub mod stage_one;
 mod subject;
+mod triage;
 mod waivers;
 
 pub use audit::{Request, audit};
@@ -16,3 +17,4 @@ pub use output::Output;
 pub use progress::{Progress, Stage, start_threads};
 pub use settings::{Origin, ProjectSettings, Settings};
 pub use subject::Subject;
+pub use triage::triage;

@@ -10,6 +10,7 @@ mod summary;
 pub mod terminal;
 #[cfg(test)]
 mod tests;
+pub mod warnings;
 
 use serde::{Deserialize, Serialize};
 

@@ -1,0 +1,32 @@
+//! `habeas triage`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::bars::Bars;
+use super::options::ProjectOptions;
+use super::{Status, audit};
+use crate::pipeline::{self, Output, Request};
+use crate::report::warnings;
+
+/// Try to reproduce another tool's warnings
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// SARIF from Clang or GCC, Infer's report.json, or a candidates.jsonl
+    report: PathBuf,
+    /// Write the reports and bundles to DIR
+    #[arg(long, short, value_name = "DIR", default_value = "habeas-out")]
+    out: PathBuf,
+    #[command(flatten)]
+    project: ProjectOptions,
+}
+
+pub(super) fn run(Arguments { report, out, project }: Arguments) -> Result<Status> {
+    let warnings = warnings::read(&report)?;
+    let (input, settings) = project.start()?;
+    let request = Request { input: &input, name: None, settings: &settings, static_only: false, baseline: None };
+    let output = Output::open(&out)?;
+    let report = Bars::during(&input, |progress| pipeline::triage(&request, &warnings, &output, progress))?;
+    Ok(audit::show(&report, &out))
+}

@@ -1,0 +1,21 @@
+//! Builds the real code with a sanitizer, runs it in the sandbox, reads the report, and packs all that as a bundle.
+
+mod bundle;
+mod hooks;
+mod inject;
+pub mod klee;
+mod log;
+mod planner;
+mod readme;
+mod recipe;
+mod scenario;
+mod script;
+mod workshop;
+
+pub use bundle::{Bundle, Signature};
+pub use inject::{find_call, occurrences};
+pub use log::{Fault, Frame, Log, TracedCall};
+pub use planner::BuildPlanner;
+pub use recipe::{Compilation, Recipe, Sanitizer};
+pub use scenario::Scenario;
+pub use workshop::{ReplayError, Workshop};

@@ -1,0 +1,104 @@
+//! The rules on an entry: did the driver, or a test, bring the fault about by itself?
+
+use super::Validator;
+use crate::finding::{Candidate, Effect, Entry, Kind, Witness};
+use crate::replay::{Fault, Frame, Log};
+use crate::witness::{Doubt, Driver, Sequence};
+
+impl Validator<'_> {
+    pub(super) fn program_doubts(&self, witness: &Witness) -> Vec<String> {
+        let is_test = matches!(witness.entry, Entry::Main { function, .. } if !self.program.is_subject(function));
+        let doubt = "only from a test or an example, which need not be a well-behaved client";
+        is_test.then(|| doubt.to_owned()).into_iter().collect()
+    }
+
+    /// Why the fault may be the driver's own. `Err` if it surely is.
+    pub(super) fn client_doubts(
+        &self,
+        candidate: &Candidate,
+        witness: &Witness,
+        sequence: &Sequence,
+        driver: &Driver,
+        log: &Log,
+        fault: &Fault,
+    ) -> Result<Vec<String>, String> {
+        let is_injected = !witness.failures.is_empty();
+        let goal = &candidate.goal;
+        let is_null_injected =
+            goal.source.is_some() && witness.failures.iter().any(|failure| goal.failures.contains(&failure.site));
+        let mut doubts = Vec::new();
+        for doubt in &sequence.doubts {
+            match doubt {
+                Doubt::MadeUp(what) => doubts.push(what.clone()),
+                Doubt::Null(_) if candidate.kind != Kind::NullDereference || is_null_injected => {}
+                Doubt::Null(what) => return Err(format!("it happens only where the driver {what}")),
+            }
+        }
+        if !self.has_precedent(sequence) {
+            let names: Vec<_> =
+                sequence.uses.iter().map(|&id| format!("`{}`", self.program.functions[id].name)).collect();
+            doubts.push(format!("calls {}, an order that nothing in the project uses", names.join(" and then ")));
+        }
+        doubts.extend(self.ignored_failure(witness, log, fault));
+
+        let own_variable = fault.variable_file.as_ref().filter(|file| file.ends_with(driver.file_name()));
+        let own_variable = own_variable.and(fault.variable.as_deref()).map(variable_name);
+        match (candidate.kind, own_variable) {
+            (Kind::OutOfBounds, Some(name)) if driver.measured_buffers.iter().any(|buffer| buffer == name) => {}
+            (Kind::OutOfBounds, Some(name))
+                if driver.strings.iter().any(|string| string == name) && !fault.is_write =>
+            {
+                doubts
+                    .push(format!("passes a terminated string as `{name}`, where the library may expect a longer one"));
+            }
+            (_, Some(name)) => return Err(format!("the library expects something else than the driver's `{name}`")),
+            (Kind::UseAfterFree | Kind::DoubleFree, _) => {
+                let is_handle = fault.block_size.is_some_and(|size| sequence.handle_sizes.contains(&size));
+                if is_handle && call_of(&fault.freed) != call_of(&fault.stack) {
+                    doubts.push("uses an object that an earlier call may have taken over".into());
+                }
+            }
+            (Kind::AssertionFailure, _) if !is_injected => {
+                let own = self.own_frame(&fault.stack);
+                if own.is_some_and(|frame| call_of(&fault.stack).is_some_and(|(symbol, _)| symbol == frame.symbol)) {
+                    return Err("the assertion states a precondition, which the driver breaks".into());
+                }
+                doubts.push("may break a precondition that the assertion states".into());
+            }
+            (Kind::FormatString, _) => return Err("the driver supplies the format".into()),
+            _ => {}
+        }
+        Ok(doubts.into_iter().map(|doubt| format!("the driver {doubt}")).collect())
+    }
+
+    /// A client only destroys an object after a call on it failed. It can be sure of that only from a pointer or a
+    /// `bool`: what a number means is a guess, and a function with no result may report in some other way.
+    fn ignored_failure(&self, witness: &Witness, log: &Log, fault: &Fault) -> Option<String> {
+        let Entry::Client(client) = &witness.entry else { return None };
+        let faulting = call_of(&fault.stack)?;
+        let is_cleanup =
+            client.cleanups.iter().any(|cleanup| self.program.functions[cleanup.function].symbol == faulting.0);
+        let earlier = log.failed_calls.iter().filter_map(|stack| call_of(stack)).filter(|call| call.1 < faulting.1);
+        earlier.into_iter().find_map(|(symbol, _)| {
+            client.actions.iter().enumerate().find_map(|(at, action)| {
+                let Effect::Call { function, .. } = action.effect else { return None };
+                let function = &self.program.functions[function];
+                let is_sure = self.api.has_plain_status(action);
+                let is_destroyed_anyway = is_cleanup && client.cleanups.iter().all(|cleanup| cleanup.after != at);
+                (function.symbol == symbol && !is_sure && !is_destroyed_anyway)
+                    .then(|| format!("goes on after a call inside `{}` failed, seeing no error from it", function.name))
+            })
+        })
+    }
+}
+
+/// The function that the driver called to get to `stack`, and the driver's line.
+fn call_of(stack: &[Frame]) -> Option<(&str, u32)> {
+    let driver = stack.iter().position(Frame::is_in_driver)?;
+    Some((&stack[driver.checked_sub(1)?].symbol, stack[driver].line))
+}
+
+/// The sanitizer calls a static variable of `main` `main.text` in C and `main::text` in C++.
+fn variable_name(qualified: &str) -> &str {
+    qualified.rsplit(['.', ':']).next().unwrap_or(qualified)
+}

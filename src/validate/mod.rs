@@ -1,0 +1,82 @@
+//! Stage two: finds a run for each candidate, replays it natively, and gives the verdict.
+
+mod conduct;
+mod entries;
+mod evidence;
+mod known_runs;
+mod minimise;
+mod precedent;
+mod routes;
+mod trial;
+mod verdict;
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use self::precedent::Precedents;
+use crate::capture::{Clang, Project};
+use crate::exec::Executor;
+use crate::finding::{Candidate, Finding};
+use crate::graph::CallGraph;
+use crate::ir::Program;
+use crate::library::Library;
+use crate::replay::{BuildPlanner, Workshop};
+use crate::sandbox::Sandbox;
+use crate::witness::Api;
+
+pub struct Audit<'a> {
+    pub project: &'a Project,
+    pub program: &'a Program,
+    pub library: &'a Library,
+    /// Every unit and function is in `program`. Otherwise some callers are unknown, and nothing is refuted.
+    pub is_whole: bool,
+    /// Commands that run the project's programs, with paths relative to its folder.
+    pub runs: &'a [String],
+    /// An absolute path. Bundles go to `bugs/ID` in it.
+    pub out: &'a Path,
+}
+
+/// Gives one finding for each candidate, sorted by id. `on_finding` sees each once its bundle is complete.
+///
+/// Work starts when the last candidate has come, because those that share an entry share one exploration: that is both
+/// quicker and independent of the order of arrival.
+pub fn validate(
+    audit: &Audit,
+    candidates: impl IntoIterator<Item = Candidate>,
+    on_finding: &(dyn Fn(&Finding) + Sync),
+) -> Result<Vec<Finding>> {
+    let mut candidates: Vec<Candidate> = candidates.into_iter().collect();
+    if candidates.is_empty() {
+        return Ok(Vec::new());
+    }
+    candidates.sort_by(|a, b| (a.guess, &a.id).cmp(&(b.guess, &b.id)));
+
+    let &Audit { project, program, library, .. } = audit;
+    let (clang, sandbox, calls) = (Clang::find()?, Sandbox::new()?, CallGraph::new(program));
+    let scratch = tempfile::tempdir().context("cannot make a folder for native builds")?;
+    let validator = Validator {
+        audit,
+        program,
+        calls: &calls,
+        api: Api::new(project, program, &calls, library),
+        executor: Executor::new(program, library),
+        planner: BuildPlanner::new(project, program, library),
+        workshop: Workshop::new(&clang, &sandbox, scratch.path()),
+        precedents: Precedents::new(project, program),
+    };
+    let mut findings = validator.settle(candidates, on_finding)?;
+    findings.sort_by(|a, b| a.candidate.id.cmp(&b.candidate.id));
+    Ok(findings)
+}
+
+struct Validator<'a> {
+    audit: &'a Audit<'a>,
+    program: &'a Program,
+    calls: &'a CallGraph,
+    api: Api<'a>,
+    executor: Executor<'a>,
+    planner: BuildPlanner<'a>,
+    workshop: Workshop<'a>,
+    precedents: Precedents<'a>,
+}

@@ -1,0 +1,208 @@
+//! Tries the routes in order, each on the candidates that the earlier ones left open.
+
+use std::collections::BTreeMap;
+use std::panic::{self, AssertUnwindSafe};
+use std::slice;
+
+use anyhow::Result;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::Validator;
+use super::entries::Entries;
+use super::verdict::{Attempt, judge};
+use crate::exec::{Outcome, Stop};
+use crate::finding::{Candidate, Entry, Finding, Verdict, Witness};
+use crate::ir::FuncId;
+use crate::replay::Bundle;
+use crate::witness::Sequence;
+
+/// How many guesses, best first, get any effort: this many, and one more for every so many functions.
+const GUESSES: usize = 200;
+const FUNCTIONS_FOR_GUESS: usize = 50;
+
+/// The executor's work for one entry: a start, a share for each candidate and each guess, and the most in all.
+struct Budget([u64; 4]);
+const PROGRAM: Budget = Budget([30_000_000, 5_000_000, 500_000, 100_000_000]);
+const SEQUENCE: Budget = Budget([1_000_000, 15_000_000, 1_000_000, 50_000_000]);
+
+/// A candidate on its way to a verdict.
+pub(super) struct Case {
+    pub(super) candidate: Candidate,
+    pub(super) entries: Entries,
+    pub(super) attempts: Vec<Attempt>,
+}
+
+/// Attempts, each with the position of its case.
+pub(super) type Attempts = Vec<(usize, Attempt)>;
+
+impl Validator<'_> {
+    /// `candidates` are sorted, with the guesses last.
+    pub(super) fn settle(
+        &self,
+        candidates: Vec<Candidate>,
+        on_finding: &(dyn Fn(&Finding) + Sync),
+    ) -> Result<Vec<Finding>> {
+        let firm = candidates.partition_point(|candidate| candidate.guess.is_none());
+        let tried = firm + GUESSES + self.program.functions.len() / FUNCTIONS_FOR_GUESS;
+        let open = |(at, candidate)| {
+            let skipped = || Err("the budget for guesses went to likelier ones".to_owned());
+            match if at < tried { guarded(|| self.entries(&candidate)) } else { skipped() } {
+                Ok(entries) => Case { candidate, entries, attempts: Vec::new() },
+                Err(why) => Case { candidate, entries: Entries::default(), attempts: vec![Attempt::Stopped(why)] },
+            }
+        };
+        let mut cases: Vec<Case> = candidates.into_par_iter().enumerate().map(open).collect();
+
+        let known_runs = self.known_runs()?;
+        self.round(&mut cases, |cases| known_runs.par_iter().map(|run| self.fail_calls_in(run, cases)).collect())?;
+        self.round(&mut cases, |cases| self.explore_programs(cases, &known_runs))?;
+        for turn in 0..cases.iter().map(|case| case.entries.sequences.len()).max().unwrap_or(0) {
+            self.round(&mut cases, |cases| {
+                self.explore_sequences(cases, |case| case.entries.sequences.get(turn).cloned())
+            })?;
+        }
+        self.round(&mut cases, |cases| self.explore_sequences(cases, |case| self.made_up_state(case)))?;
+
+        cases.into_par_iter().map(|case| self.conclude(case).inspect(on_finding)).collect()
+    }
+
+    /// Gives `route` the cases that are still open, by position, and records its attempts.
+    fn round(&self, cases: &mut [Case], route: impl FnOnce(&[(usize, &Case)]) -> Result<Vec<Attempts>>) -> Result<()> {
+        let is_open = |case: &Case| !matches!(judge(case).verdict, Verdict::Confirmed | Verdict::Refuted);
+        let open: Vec<_> = cases.iter().enumerate().filter(|(_, case)| is_open(case)).collect();
+        for (at, attempt) in route(&open)?.into_iter().flatten() {
+            cases[at].attempts.push(attempt);
+        }
+        Ok(())
+    }
+
+    /// Explores all programs at once, then replays each case's runs only until one confirms it.
+    fn explore_programs(&self, cases: &[(usize, &Case)], known_runs: &[Witness]) -> Result<Vec<Attempts>> {
+        let mut groups: BTreeMap<FuncId, Vec<(usize, &Case)>> = BTreeMap::new();
+        for &(at, case) in cases {
+            case.entries.mains.iter().for_each(|&main| groups.entry(main).or_default().push((at, case)));
+        }
+        let explore = |(&function, group): (&FuncId, &Vec<(usize, &Case)>)| {
+            let is_its_run =
+                |run: &&Witness| matches!(run.entry, Entry::Main { function: main, .. } if main == function);
+            let mut seeds = vec![Witness::new(Entry::Main { function, arguments: Vec::new() })];
+            seeds.extend(known_runs.iter().filter(is_its_run).cloned());
+            let outcomes = self.explore(&seeds, group, &PROGRAM);
+            group.iter().zip(outcomes).map(|(&(at, _), outcome)| ((at, function), outcome)).collect::<Vec<_>>()
+        };
+        let outcomes: FxHashMap<_, _> = groups.par_iter().flat_map_iter(explore).collect();
+
+        let replay = |&(at, case): &(usize, &Case)| {
+            let mut attempts = Vec::new();
+            for &main in &case.entries.mains {
+                let attempt = self.follow_up(&case.candidate, &outcomes[&(at, main)], None)?;
+                let is_proof = attempt.is_proof();
+                attempts.push((at, attempt));
+                if is_proof {
+                    break;
+                }
+            }
+            Ok(attempts)
+        };
+        cases.par_iter().map(replay).collect()
+    }
+
+    /// Explores the sequence that `choose` gives each case. Cases with the same one share the exploration.
+    fn explore_sequences(
+        &self,
+        cases: &[(usize, &Case)],
+        choose: impl Fn(&Case) -> Option<Sequence>,
+    ) -> Result<Vec<Attempts>> {
+        let mut groups: Vec<(Sequence, Vec<(usize, &Case)>)> = Vec::new();
+        let mut positions = FxHashMap::default();
+        for &(at, case) in cases {
+            let Some(sequence) = choose(case) else { continue };
+            let position = *positions.entry(sequence.clone()).or_insert(groups.len());
+            if position == groups.len() {
+                groups.push((sequence, Vec::new()));
+            }
+            groups[position].1.push((at, case));
+        }
+        let explore = |(sequence, group): &(Sequence, Vec<(usize, &Case)>)| {
+            let outcomes = self.explore(slice::from_ref(&sequence.seed), group, &SEQUENCE);
+            let replay = |(&(at, case), outcome): (&(usize, &Case), _)| {
+                Ok((at, self.follow_up(&case.candidate, outcome, Some(sequence))?))
+            };
+            group.par_iter().zip(&outcomes).map(replay).collect()
+        };
+        groups.par_iter().with_max_len(1).map(explore).collect()
+    }
+
+    /// The last resort, and only for a candidate that is reported whatever comes of it.
+    fn made_up_state(&self, case: &Case) -> Option<Sequence> {
+        let Candidate { goal, guess, .. } = &case.candidate;
+        let is_worth_it = guess.is_none() && judge(case).verdict == Verdict::Undecided;
+        let mut sequence = is_worth_it.then(|| self.api.made_up(goal.root))??;
+        sequence.start_from(&goal.arguments);
+        Some(sequence)
+    }
+
+    fn explore(&self, seeds: &[Witness], group: &[(usize, &Case)], budget: &Budget) -> Vec<Result<Outcome, String>> {
+        let candidates: Vec<&Candidate> = group.iter().map(|(_, case)| &case.candidate).collect();
+        let Budget([start, for_candidate, for_guess, most]) = *budget;
+        let shares =
+            candidates.iter().map(|candidate| if candidate.guess.is_some() { for_guess } else { for_candidate });
+        match guarded(|| self.executor.explore(seeds, &candidates, most.min(start + shares.sum::<u64>()))) {
+            Ok(exploration) => exploration.outcomes.into_iter().map(Ok).collect(),
+            Err(why) => vec![Err(why); group.len()],
+        }
+    }
+
+    fn follow_up(
+        &self,
+        candidate: &Candidate,
+        outcome: &Result<Outcome, String>,
+        sequence: Option<&Sequence>,
+    ) -> Result<Attempt> {
+        Ok(match outcome {
+            Ok(Outcome::Reached(witness)) => guarded(|| self.replay_smallest(candidate, witness, sequence))
+                .unwrap_or_else(|why| Ok(Attempt::Stopped(why)))?,
+            Ok(Outcome::Unchecked(_)) => Attempt::Rejected(
+                "it takes an argument that the library never checks, which is a broken precondition".into(),
+            ),
+            Ok(Outcome::Impossible(why)) if sequence.is_none() => Attempt::Impossible(why.clone()),
+            Ok(Outcome::Impossible(_)) => Attempt::Stopped(Stop::OneSequence.to_string()),
+            Ok(Outcome::Stopped(stop)) => Attempt::Stopped(stop.to_string()),
+            Err(why) => Attempt::Stopped(why.clone()),
+        })
+    }
+
+    fn conclude(&self, case: Case) -> Result<Finding> {
+        let judgement = judge(&case);
+        let mut finding = Finding {
+            candidate: case.candidate.clone(),
+            verdict: judgement.verdict,
+            reason: judgement.reason,
+            entry: String::new(),
+            injected: Vec::new(),
+            bundle: None,
+        };
+        // A guess is a finding only if it is confirmed.
+        let is_reported = finding.verdict == Verdict::Confirmed || finding.candidate.guess.is_none();
+        if let Some(reproduction) = judgement.reproduction {
+            finding.entry = self.describe(&reproduction.witness);
+            finding.injected =
+                reproduction.witness.failures.iter().map(|failure| self.describe_failure(failure)).collect();
+            if is_reported {
+                let folder = format!("bugs/{}", finding.candidate.id);
+                Bundle::write(&reproduction.bundle, &self.audit.out.join(&folder), &finding, &reproduction.log)?;
+                finding.bundle = Some(folder);
+            }
+        }
+        Ok(finding)
+    }
+}
+
+/// A panic costs only the candidates at hand, whose findings name it.
+fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    panic::catch_unwind(AssertUnwindSafe(work)).map_err(|cause| {
+        let message = cause.downcast_ref::<String>().map(String::as_str).or(cause.downcast_ref::<&str>().copied());
+        format!("habeas panicked: {}", message.unwrap_or("no message"))
+    })
+}

@@ -1,0 +1,19 @@
+//! Call sequences for libraries, their drivers, and `.ktest` files.
+
+mod api;
+mod arguments;
+mod driver;
+mod ktest;
+mod names;
+mod prototype;
+mod reach;
+mod sequence;
+mod status;
+mod types;
+mod usage;
+
+pub use api::Api;
+pub use driver::Driver;
+pub use ktest::{Inputs, KTest, KTestError};
+pub use reach::callers_of;
+pub use sequence::{Doubt, Sequence};
