@@ -6,7 +6,7 @@ use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 
-use super::{Record, Summary, TraceStep, printable, printable_lines};
+use super::{Location, Record, Summary, TraceStep, printable, printable_lines};
 use crate::finding::Verdict;
 
 /// More than this would scroll the worst out of sight. The files hold the rest.
@@ -94,13 +94,21 @@ fn group<'a>(record: &Record, all: &[Record], out: &Path) -> Group<'a> {
         ("reproduce", command.unwrap_or_default()),
     ];
     let notes = notes.into_iter().filter(|(_, text)| !text.is_empty());
+    // The first place shown is the one that an editor jumps to, so it is the fault and not the trace's start.
+    let Location { file, line, column, .. } = &record.place;
+    let fault = Origin::path(printable(file)).line(*line as usize).char_column(*column as usize);
+    let is_shown_first =
+        numbered.chunk_by(goes_on).next().is_some_and(|steps| steps.iter().any(|(_, step)| step.place == record.place));
     Group::with_title(title)
+        .elements((!is_shown_first).then_some(fault))
         .elements(snippets)
         .elements(notes.map(|(name, text)| Level::NOTE.with_name(name).message(printable(&text))))
 }
 
 fn quote<'a>(steps: &[(usize, &TraceStep)], record: &Record) -> Vec<Element<'a>> {
-    let label = |number: usize, step: &TraceStep| format!("{number}. {}", printable(&step.note));
+    let label = |number: usize, step: &TraceStep| {
+        format!("{number}. {}", if step.note == record.message { "here".to_owned() } else { printable(&step.note) })
+    };
     let (number, first) = steps[0];
     let excerpts = steps.iter().filter_map(|(_, step)| step.excerpt.as_ref());
     let lines: BTreeMap<u32, &String> = excerpts.flat_map(|text| (text.first_line..).zip(&text.lines)).collect();

@@ -21,7 +21,8 @@ fn record(source: &[u8], line: u32, column: u32) -> Record {
     fs::write(folder.path().join("a b.c"), source).unwrap();
     let mut sources = Sources::new(&folder.path().canonicalize().unwrap());
     let (start, end) = (place(1, 1), place(line, column));
-    let step = |place: &Place| TraceStep { place: place.into(), note: HOSTILE.into(), excerpt: sources.excerpt(place) };
+    let step =
+        |place: &Place| TraceStep { place: place.into(), note: format!("{HOSTILE}."), excerpt: sources.excerpt(place) };
     let id = FindingId::new(&[&line.to_string()]);
     Record {
         id: id.clone(),
