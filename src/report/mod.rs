@@ -1,5 +1,6 @@
 //! An audit's results as plain data, and one file for each format that they are written in.
 
+mod attachment;
 pub mod candidates;
 pub mod csv;
 mod excerpt;
@@ -14,8 +15,9 @@ pub mod warnings;
 
 use serde::{Deserialize, Serialize};
 
+pub use attachment::Attachment;
 pub use excerpt::{Excerpt, Sources};
-pub use record::{Attachment, Location, ModelValue, Record, TraceStep, Waiver, arrange};
+pub use record::{Location, ModelValue, Record, TraceStep, Waiver, arrange};
 pub use summary::{Share, StageCost, Summary};
 
 /// Stored outputs carry this. It goes up when a reader of the old form would misread the new.

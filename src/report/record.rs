@@ -1,13 +1,11 @@
 //! A finding as reports show it: complete, and free of the program it was found in.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use walkdir::WalkDir;
 
+use super::attachment::{Attachment, attachments};
 use super::{Excerpt, Sources};
 use crate::finding::{Assignment, Finding, FindingId, Kind, Place, Verdict};
 
@@ -55,13 +53,6 @@ pub struct TraceStep {
 pub struct ModelValue {
     pub name: String,
     pub value: i64,
-}
-
-/// The start of a bundle's input, driver or log, with other bytes than text written as `\xNN`.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Attachment {
-    pub name: String,
-    pub text: String,
 }
 
 /// Why a finding does not fail a build.
@@ -148,25 +139,6 @@ fn harmlessness(kind: Kind) -> usize {
         Kind::NullDereference | Kind::UninitializedRead | Kind::DivisionByZero | Kind::AssertionFailure => 1,
         Kind::MemoryLeak | Kind::ResourceLeak => 2,
     }
-}
-
-fn attachments(bundle: &Path) -> Vec<Attachment> {
-    const LONGEST: u64 = 4096;
-    let is_shown =
-        |name: &str| ["input", "stdin", "driver", "sanitizer.log"].iter().any(|start| name.starts_with(start));
-    let files =
-        WalkDir::new(bundle).sort_by_file_name().into_iter().flatten().filter(|entry| entry.file_type().is_file());
-    let read = |entry: walkdir::DirEntry| {
-        let name = entry.relative_path().to_str().filter(|name| is_shown(name))?.to_owned();
-        let mut bytes = Vec::new();
-        File::open(entry.path()).ok()?.take(LONGEST).read_to_end(&mut bytes).ok()?;
-        let spell = |&byte: &u8| match byte {
-            b'\n' | b'\t' | b' '..=b'~' => char::from(byte).to_string(),
-            _ => format!("\\x{byte:02x}"),
-        };
-        (!bytes.is_empty()).then(|| Attachment { name, text: bytes.iter().map(spell).collect() })
-    };
-    files.filter_map(read).collect()
 }
 
 impl From<&Place> for Location {

@@ -49,6 +49,8 @@ fn the_terminal_shows_the_source_and_a_command_that_reproduces() {
     );
     let command = text.lines().find_map(|line| line.split_once("reproduce: ")).unwrap().1;
     folder.expect(&format!("! {command}"), 0, "double-free");
+    let attachments = &folder.json("my out/findings.json")["findings"][0]["attachments"];
+    assert!(attachments[0]["name"] == "Arguments" && attachments[1]["text"].as_str().unwrap().contains("double-free"));
 }
 
 #[test]

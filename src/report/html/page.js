@@ -27,6 +27,7 @@ const sum = (value) => summaries.reduce((total, summary) => total + value(summar
 const where = (place) => `${place.file}:${place.line}`;
 const causes = (some) => [...groupBy(some, (finding) => `${finding.project}/${finding.cause}`).values()];
 const withVerdict = (some, verdict) => some.filter((finding) => finding.verdict === verdict);
+const prose = (text) => text.split("`").map((part, index) => (index % 2 ? element("code", "", part) : part));
 const shellWord = (word) => (/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
 function drawHeader() {
@@ -60,7 +61,8 @@ function drawChart(id, key) {
 }
 
 function drawStep(step, finding) {
-  const item = element("li", "", step.note, element("span", "place", `${where(step)} in ${step.function}`));
+  const place = element("span", "place", `${where(step)} in ${step.function}`);
+  const item = element("li", "", ...prose(step.note), place);
   if (step.excerpt) {
     const isFault = where(step) === where(finding.place);
     const lines = step.excerpt.lines.map((text, index) => {
@@ -88,7 +90,7 @@ function drawBody([finding, ...sameCause]) {
   const body = element(
     "div",
     "body",
-    element("dl", "", ...facts.flatMap(([name, text]) => [element("dt", "", name), element("dd", "", text)])),
+    element("dl", "", ...facts.flatMap(([name, text]) => [element("dt", "", name), element("dd", "", ...prose(text))])),
     element("ol", "", ...finding.trace.map((step) => drawStep(step, finding))),
   );
   const command = finding.bundle && shellWord(`./${finding.bundle}/run.sh`);
@@ -111,7 +113,7 @@ function drawFinding(group) {
     element("strong", "", finding.kind),
     element("span", "place", `${project}${where(finding.place)} in ${finding.place.function}`),
     element("span", "quiet", remarks.filter(Boolean).join(", ")),
-    element("span", "message", finding.message),
+    element("span", "message", ...prose(finding.message)),
   );
   const details = element("details", `finding ${finding.verdict}`, summary);
   details.addEventListener("toggle", () => details.append(drawBody(group)), { once: true });
