@@ -164,7 +164,12 @@ impl Input {
     }
 
     /// Changes the input so that the unknowns have these values. Bytes that appear without one are `filler`.
-    pub(super) fn assign(&mut self, values: &[(Unknown, u64)], sources: &Sources, filler: impl Fn(SourceId) -> u8) {
+    pub(super) fn assign(
+        &mut self,
+        values: &[(Unknown, u64)],
+        sources: &Sources,
+        filler: impl Fn(SourceId, usize) -> u8,
+    ) {
         let mut values = values.to_vec();
         // Numerals move the bytes after them, so they go last, and from the end.
         values.sort_by_key(|&(unknown, _)| match unknown {
@@ -175,7 +180,8 @@ impl Input {
             match unknown {
                 Unknown::Length(source) => {
                     let mut bytes = self.bytes(source).to_vec();
-                    bytes.resize(value as usize, filler(source));
+                    bytes.extend((bytes.len()..value as usize).map(|at| filler(source, at)));
+                    bytes.truncate(value as usize);
                     self.set_bytes(source, &bytes);
                 }
                 Unknown::Byte(source, offset) if value == 0 && sources.get(source).is_text() => {
@@ -183,7 +189,7 @@ impl Input {
                 }
                 Unknown::Byte(source, offset) => {
                     let mut bytes = self.bytes(source).to_vec();
-                    bytes.resize(bytes.len().max(offset as usize + 1), filler(source));
+                    bytes.extend((bytes.len()..=offset as usize).map(|at| filler(source, at)));
                     bytes[offset as usize] = value as u8;
                     self.set_bytes(source, &bytes);
                 }

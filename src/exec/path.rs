@@ -53,6 +53,8 @@ pub(super) enum Way {
     Longer,
     /// Probably nowhere new: it finds the end of a file, or has another size or index.
     Aside,
+    /// A way that an earlier run took, though with an input that did not go on to the sink that this one passed.
+    Again,
     Unknown,
 }
 
@@ -82,7 +84,7 @@ pub(super) enum Change {
         length: u32,
         times: u32,
     },
-    /// Puts bytes into the input: a taint kind's marked ones, or the numbers that `scanf` lacks.
+    /// Puts bytes into the input: a taint kind's marked ones, the numbers that `scanf` lacks, or a long line.
     Insert {
         source: SourceId,
         offset: u32,

@@ -40,6 +40,7 @@ pub(super) fn builtin(symbol: &str) -> Option<Builtin> {
             "ntEv" | "4failEv" => |m, a| Ok(Value::of((state(m, a)? & (BAD | FAILED) != 0).into())),
             "4goodEv" => |m, a| Ok(Value::of((state(m, a)? == 0).into())),
             "3eofEv" => |m, a| Ok(Value::of((state(m, a)? & AT_END != 0).into())),
+            "5widenEc" => |_, a| Ok(a[1]),
             "3badEv" => |m, a| Ok(Value::of(state(m, a)? & BAD)),
             "5clearESt12_Ios_Iostate" => |m, a| m.set_field(a[0].bits, STATE, a[1], 4).map(|()| a[0]),
             _ => return None,

@@ -3,8 +3,10 @@
 use super::errno::{EBADF, EINVAL};
 use super::files::Mode;
 use super::process::Process;
+use crate::exec::input::Unknown;
 use crate::exec::machine::{Arguments, Builtin, Machine, Step, Text};
 use crate::exec::memory::Storage;
+use crate::exec::path::{Change, Way};
 use crate::exec::value::Value;
 use crate::ir::CompareOp;
 use crate::library::Family;
@@ -21,6 +23,7 @@ pub(super) struct Stream {
 }
 
 const FILE_SIZE: u64 = 216;
+const LONG_LINE: &[u8] = &[b'a'; 300];
 const EOF: Value = Value::MINUS_ONE;
 const NEWLINE: Value = Value::of(b'\n' as u64);
 
@@ -218,6 +221,16 @@ impl Machine<'_> {
             if self.decide_that(byte, CompareOp::Eq, delimiter, 8) {
                 break;
             }
+        }
+        // No branch asks for a long line, but it is what fills and regrows buffers.
+        if let Some(Unknown::Byte(source, offset)) = line.first().and_then(|&first| self.symbols.as_unknown(first))
+            && line.len() < limit.min(LONG_LINE.len())
+        {
+            let letters = &LONG_LINE[..limit.min(LONG_LINE.len())];
+            self.fork(
+                Change::Insert { source, offset: offset + line.len() as u32 - 1, bytes: [letters, b""] },
+                Way::Aside,
+            );
         }
         Ok(line)
     }

@@ -91,10 +91,14 @@ impl Frontier {
     pub(super) fn add(&mut self, outlook: &mut Outlook, novelty: Novelty, serial: u64) {
         let (machine, path) = (outlook.machine, &outlook.machine.record.path);
         self.seen.extend(&path.prefixes);
-        let unseen = path.forks.iter().filter(|fork| !self.seen.contains(&fork.name)).collect::<Vec<_>>();
+        let unseen = path.forks.iter().filter(|fork| !self.has_seen(fork)).collect::<Vec<_>>();
         let mut forks: Vec<(usize, &Fork)> =
             unseen.into_iter().map(|fork| (self.group_of(fork, machine), fork)).collect();
         forks.sort_by_key(|fork| fork.0);
+        // A way out of a branch that no run has offered means that this run took the branch as none had.
+        let known = self.efforts.len();
+        forks.iter().for_each(|fork| _ = self.efforts.entry(self.groups[fork.0].branch).or_default());
+        let novelty = if self.efforts.len() > known { novelty.max(Novelty::Shortcut) } else { novelty };
 
         let mut input = machine.input.clone();
         input.failures = machine.record.failures.clone();
@@ -111,6 +115,10 @@ impl Frontier {
             }
             self.enqueue(alike[0].0, outlook);
         }
+    }
+
+    pub(super) fn has_seen(&self, fork: &Fork) -> bool {
+        self.seen.contains(&fork.name)
     }
 
     fn offer(&mut self, group: usize, pending: Pending) {
@@ -137,7 +145,7 @@ impl Frontier {
         });
         // A library function's branches have no blocks, so the shape of the condition tells them apart.
         let shape = match fork.change {
-            Change::Branch(condition) if fork.way == Way::Unknown => shape_of(condition, machine),
+            Change::Branch(condition) if fork.way.block().is_none() => shape_of(condition, machine),
             _ => 0,
         };
         let branch = mix((site, fork.way, fork.stage, std::mem::discriminant(&fork.change), shape));
@@ -208,7 +216,9 @@ impl Frontier {
         }
         let way = group.distance.1.map_or(28, |distance| points(distance.into()));
         let promise = match fork.change {
+            Change::Fail { .. } if fork.way == Way::Again => 2,
             Change::Insert { .. } if fork.way == Way::Longer => way,
+            Change::Insert { .. } if fork.way == Way::Aside => 14 + way,
             Change::Fault { .. } | Change::Insert { .. } => 0,
             Change::Fail { site, .. } if outlook.machine.targets.needing_failure(site).next().is_some() => 4 + way / 2,
             Change::Repeat { .. } => 16 + way,
@@ -216,6 +226,7 @@ impl Frontier {
             Change::Branch(_) => match fork.way {
                 Way::Block(block) if !outlook.coverage.has(block) => way,
                 Way::Longer => way,
+                Way::Again => 8,
                 Way::Unknown => 6 + way,
                 Way::Block(_) => 10 + way,
                 Way::Aside => 18 + way,

@@ -7,6 +7,7 @@ mod routes;
 mod shortcut;
 mod sightings;
 mod solve;
+mod variations;
 
 use self::compass::Compass;
 use self::coverage::{Coverage, Novelty};
@@ -15,10 +16,10 @@ pub(super) use self::routes::Routes;
 use self::sightings::{Quality, Sighting};
 use self::solve::{Query, Solution};
 use super::image::Image;
-use super::input::{Input, Source, SourceId, Unknown};
+use super::input::{Input, Unknown};
 use super::machine::{Incident, Machine};
 use super::outcome::{End, Exploration, Outcome, Stop};
-use super::path::{Change, Fork, Way, mix};
+use super::path::{Change, mix};
 use super::targets::Targets;
 use crate::finding::{Candidate, Entry, InjectedFailure, Witness};
 use crate::ir::{FuncId, Symbol};
@@ -32,6 +33,8 @@ pub(super) struct Search<'a> {
     compass: Compass<'a>,
     frontier: Frontier,
     sightings: Vec<Option<Sighting>>,
+    /// For each target, how many runs through its sink have been retraced.
+    retraced: Vec<u8>,
     /// The faults that were no target's, while they matter to a proof.
     strays: Vec<Incident>,
     /// The first reason why the runs so far, and the forks still waiting, may not be all there are.
@@ -48,8 +51,6 @@ pub(super) struct Search<'a> {
 const RUN_WORK: u64 = 600;
 /// A run may take this many steps more than four times the longest seed's.
 const SPARE_STEPS: u64 = 300_000;
-/// The lengths of the pieces that are repeated, and how often, in reverse order of trial.
-const REPEATS: [(u32, u32); 4] = [(1, 300), (4, 20), (2, 20), (1, 20)];
 /// How many calls may fail in one run. A proof must try every combination.
 const FAILURES_IN_WITNESS: usize = 2;
 const FAILURES_IN_PROOF: usize = 8;
@@ -75,6 +76,7 @@ impl<'a> Search<'a> {
             frontier: Frontier::default(),
             sightings: candidates.iter().map(|_| None).collect(),
             gap: (!is_certain).then_some(Stop::Unsupported("a static constructor that may be linked in")),
+            retraced: vec![0; candidates.len()],
             strays: Vec::new(),
             has_ended_in_fault: false,
             runs: 0,
@@ -197,6 +199,7 @@ impl<'a> Search<'a> {
         if matches!(self.machine.record.end, Some(End::Stopped(Stop::Steps))) && novelty == Novelty::Count {
             novelty = Novelty::None;
         }
+        self.retrace(novelty);
         self.compass.update(&self.machine, &self.coverage, self.work());
         let (serial, (frontier, outlook)) = (self.runs, &mut self.outlook());
         frontier.add(outlook, novelty, serial);
@@ -206,38 +209,16 @@ impl<'a> Search<'a> {
     /// Runs an input that takes the picked fork, if there is one.
     fn take(&mut self, pick: &Pick) -> Novelty {
         let Some(input) = self.input_for(pick) else { return Novelty::None };
-        let change = pick.pending.trace.input.first_difference(&input);
         self.run(input);
         if !self.machine.record.path.prefixes.contains(&pick.pending.fork.name) {
             self.gap = self.gap.take().or_else(|| self.machine.record.inexact.clone()).or(Some(Stop::Diverged));
         }
-        if let Change::Repeat { .. } = pick.pending.fork.change {
-            // The rest of its branches are better tried on an input that is not blown up.
-            let is_known = |fork: &Fork| fork.way.block().is_none_or(|block| self.coverage.has(block));
-            self.machine.record.path.forks.retain(|fork| !matches!(fork.change, Change::Branch(_)) || !is_known(fork));
-        } else if let Some((source, offset)) =
-            change.filter(|_| !self.may_prove() && self.coverage.would_grow(&self.machine))
-        {
-            self.add_repeats(&pick.pending.fork, source, offset as u32);
-        }
+        self.vary_repeats(&pick.pending.fork, &pick.pending.trace.input);
         let novelty = self.learn();
         if novelty == Novelty::Block {
             self.shorten_loops();
         }
         novelty
-    }
-
-    /// Gives the last run forks that repeat the bytes at `offset`, which made it take `taken` and find new code.
-    fn add_repeats(&mut self, taken: &Fork, source: SourceId, offset: u32) {
-        if !matches!(taken.change, Change::Branch(_)) || !self.has_variable_length(source) {
-            return;
-        }
-        let record = &mut self.machine.record;
-        for (length, times) in REPEATS {
-            let change = Change::Repeat { source, offset, length, times };
-            let (name, blocks) = (record.path.name_after(change), record.blocks.len() as u32);
-            record.path.forks.push(Fork { name, change, blocks, way: Way::Unknown, constraints: 0, ..taken.clone() });
-        }
     }
 
     fn input_for(&mut self, pick: &Pick) -> Option<Input> {
@@ -270,10 +251,8 @@ impl<'a> Search<'a> {
                 .solve(pick, before, condition, is_new)
                 .or_else(|| is_new.then(|| self.gamble(pick, condition))?)?,
         };
-        let sources = &self.machine.symbols.sources;
-        let filler =
-            |source: SourceId| filler(sources.get(source), trace.input.bytes(source), mix((pick.tries, self.runs)));
-        input.assign(&values, sources, filler);
+        let luck = mix((pick.tries, self.runs));
+        input.assign(&values, &self.machine.symbols.sources, |source, at| self.filler(&trace.input, source, at, luck));
         Some(input)
     }
 
@@ -293,14 +272,5 @@ impl<'a> Search<'a> {
             Solution::Unknown => _ = self.gap.get_or_insert(Stop::Solver),
         }
         None
-    }
-}
-
-/// The byte that an input grows by: a letter, zero, or more of what it ends in, as `luck` has it.
-fn filler(source: &Source, bytes: &[u8], luck: u64) -> u8 {
-    match (luck % 3, bytes.last()) {
-        (0, Some(&last)) => last,
-        (0 | 1, _) if !source.is_text() => 0,
-        _ => b'a',
     }
 }

@@ -25,7 +25,7 @@ impl Search<'_> {
             let constraints = &self.machine.record.path.constraints[..before];
             let query = &mut Query { symbols, input: &input, constraints, variety: 0, may_use_z3: false };
             let Solution::Found(values) = query.solve(exit) else { return };
-            input.assign(&values, &self.machine.symbols.sources, |_| b'a');
+            input.assign(&values, &self.machine.symbols.sources, |_, _| b'a');
             let steps = self.machine.record.steps;
             self.run(input);
             if self.learn() < Novelty::Shortcut && self.machine.record.steps >= steps {

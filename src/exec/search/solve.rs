@@ -158,7 +158,7 @@ impl Query<'_> {
         guesses.sort_by_key(|&guess| (guess as i64).unsigned_abs());
         // Loops and parsers get somewhere sooner if lengths and counts grow by more than they must.
         let leap = match unknown {
-            Unknown::Length(_) => Some(now + 4 + now / 2 + u64::from(self.variety % 4) * 8),
+            Unknown::Length(_) => Some(now + now.clamp(4, 16) + now / 4),
             _ if self.limit(unknown) != u64::MAX => None,
             _ => (self.variety % 2 == 1).then(|| now.wrapping_mul(2).wrapping_add(2)),
         };
