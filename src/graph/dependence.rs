@@ -85,10 +85,31 @@ pub struct InputCell {
     /// Another input, or the address of a global.
     pub base: Term,
     pub offset: Term,
-    pub size: u8,
-    pub field: Option<FieldId>,
     pub(super) part: Part,
+    pub(super) access: Access,
+}
+
+/// How a cell is read or written.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Access {
+    pub(super) size: u8,
     pub(super) class: Class,
+    pub(super) field: Option<FieldId>,
+    /// How many calls down the instruction is.
+    pub(super) age: u8,
+}
+
+impl Access {
+    /// For the parts of an object other than its bytes.
+    pub(super) const GHOST: Access = Access { size: 1, class: Class::ANY, field: None, age: 0 };
+
+    pub(super) fn unnamed(size: u8) -> Access {
+        Access { size, class: Class::unnamed(size.into()), ..Access::GHOST }
+    }
+
+    pub(super) fn of_size(self, size: i32) -> Access {
+        Access { size: size as u8, ..self }
+    }
 }
 
 /// An object's bytes, or one of the facts that are tracked beside them as if they were cells.
@@ -97,8 +118,8 @@ pub(super) enum Part {
     Bytes,
     /// Zero while the object is live, and a labelled constant once it has been released.
     Released,
-    /// True once something that we do not follow may hold it.
-    Escaped,
+    /// True while the function answers for it: it was acquired, and has been neither released nor handed on.
+    Owned,
     /// The [`Taint`] bits of the text that starts here.
     Taint,
 }

@@ -1,7 +1,8 @@
 //! Inputs in the words of the source.
 
+use super::dependence::Access;
 use super::{Definition, Graph, Input, InputId, Region};
-use crate::ir::{FieldId, Program};
+use crate::ir::Program;
 use crate::smt::{Node, Term};
 
 impl Graph {
@@ -13,9 +14,7 @@ impl Graph {
                 let name = body.parameter_names.get(position).filter(|name| !name.is_empty());
                 name.cloned().unwrap_or_else(|| format!("arg{position}"))
             }
-            Input::Cell(cell) => {
-                self.cell_name(program, &self.base_name(program, cell.base), cell.offset, cell.size, cell.field)
-            }
+            Input::Cell(cell) => self.cell_name(program, &self.base_name(program, cell.base), cell.offset, cell.access),
         }
     }
 
@@ -37,8 +36,7 @@ impl Graph {
         program: &Program,
         pointer: &str,
         offset: Term,
-        size: u8,
-        field: Option<FieldId>,
+        Access { size, field, .. }: Access,
     ) -> String {
         let field = field.map(|field| &program.fields[field].name).filter(|name| !name.is_empty());
         let pointer = if pointer.starts_with('*') { &format!("({pointer})") } else { pointer };

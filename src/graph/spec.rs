@@ -51,9 +51,8 @@ impl Spec<'_> {
         };
         let outputs: Vec<_> =
             summary.outputs.iter().filter(|output| output.part == Part::Bytes && !is_listed(output.base)).collect();
-        let name = |output: &Output| {
-            graph.cell_name(self.program, &self.value(output.base, 0), output.offset, output.size, output.field)
-        };
+        let name =
+            |output: &Output| graph.cell_name(self.program, &self.value(output.base, 0), output.offset, output.access);
         let stays = |base| released(base).is_none_or(|effect: &Effect| !effect.is_certain);
 
         for &input in &summary.inputs {

@@ -4,10 +4,10 @@
 
 use std::sync::Arc;
 
-use super::dependence::Part;
+use super::dependence::{Access, Part};
 use super::writes::{Class, ClassSet};
 use super::{InputId, ObjectId, ObjectKind, Trail};
-use crate::ir::{FieldId, FuncId};
+use crate::ir::FuncId;
 use crate::library::{Family, SinkKind};
 use crate::smt::Term;
 
@@ -33,8 +33,7 @@ pub(super) struct NewObject {
     pub(super) size: Option<Term>,
     /// What its cells hold until they are written.
     pub(super) fill: Fill,
-    /// When it was acquired and can still be lost.
-    pub(super) owned: Term,
+    pub(super) has_escaped: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -98,16 +97,22 @@ pub(super) struct Output {
     pub(super) base: Term,
     pub(super) offset: Term,
     pub(super) part: Part,
-    pub(super) size: u8,
-    pub(super) class: Class,
-    pub(super) field: Option<FieldId>,
+    pub(super) access: Access,
     pub(super) value: Term,
+}
+
+impl Default for Summary {
+    /// That of a function that does nothing and never ends.
+    fn default() -> Summary {
+        let (inputs, objects, effects, outputs, results) = Default::default();
+        Summary { inputs, objects, effects, outputs, results, returns: Term::FALSE, throws: Term::FALSE }
+    }
 }
 
 impl Summary {
     pub(super) fn visit_terms(&mut self, visit: &mut impl FnMut(&mut Term)) {
         for object in &mut self.objects {
-            object.size.iter_mut().chain([&mut object.owned]).for_each(&mut *visit);
+            object.size.iter_mut().for_each(&mut *visit);
         }
         for effect in &mut self.effects {
             [&mut effect.base, &mut effect.offset, &mut effect.condition].into_iter().for_each(&mut *visit);

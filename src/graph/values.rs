@@ -11,7 +11,7 @@ use super::{Definition, Input, InputId, ObjectId, ObjectKind, Origin, OriginKind
 use crate::smt::{BinOp, Label, Node, Term, Terms, Var};
 
 /// A value with more targets than this keeps those that matter most.
-const MOST_TARGETS: usize = 10;
+const MOST_TARGETS: usize = 8;
 /// How many nodes are searched for the operands that a value was computed from.
 const MOST_INGREDIENT_STEPS: u32 = 200;
 

@@ -64,6 +64,10 @@ impl ClassSet {
         self.0.iter_mut().zip(other.0).for_each(|(mine, theirs)| *mine |= theirs);
     }
 
+    pub(super) fn len(&self) -> u32 {
+        self.distance(&ClassSet::default())
+    }
+
     /// How many classes are in one set and not in the other.
     pub(super) fn distance(&self, other: &ClassSet) -> u32 {
         self.0.iter().zip(other.0).map(|(mine, theirs)| (mine ^ theirs).count_ones()).sum()

@@ -85,7 +85,7 @@ fn model(program: &Program, found: &Feasible) -> Vec<Assignment> {
     let mut model = Vec::new();
     for assigned in &found.model {
         let graph = assigned.graph;
-        let name = match graph.variable(assigned.var).definition {
+        let name = match assigned.definition {
             Definition::Input(input) if assigned.is_root => graph.input_name(program, input),
             Definition::Fails(site) if assigned.value == 1 => format!("{} fails", call(site)),
             Definition::Result { site, .. } => call(site),
@@ -98,7 +98,7 @@ fn model(program: &Program, found: &Feasible) -> Vec<Assignment> {
 }
 
 fn failures(found: &Feasible) -> Vec<Site> {
-    let failed = found.model.iter().filter_map(|assigned| match assigned.graph.variable(assigned.var).definition {
+    let failed = found.model.iter().filter_map(|assigned| match assigned.definition {
         Definition::Fails(site) if assigned.value == 1 => Some(site),
         _ => None,
     });
@@ -111,7 +111,7 @@ fn failures(found: &Feasible) -> Vec<Site> {
 fn arguments(program: &Program, found: &Feasible) -> Vec<(usize, u64)> {
     let parameters = &program.functions[found.root.function].signature.parameters;
     let own = found.model.iter().filter(|assigned| assigned.is_root);
-    own.filter_map(|assigned| match found.root.variable(assigned.var).definition {
+    own.filter_map(|assigned| match assigned.definition {
         Definition::Input(input) if let Input::Parameter(position) = found.root.inputs[input] => {
             matches!(parameters[position].ty, Type::Int(_)).then_some((position, assigned.value))
         }

@@ -6,15 +6,16 @@ use std::sync::Arc;
 use index_vec::IndexVec;
 use serde::Serialize;
 
-use super::query::{Assigned, Budget, FrameId, Nature, Outcome, Query};
+use super::query::{Assigned, Budget, Goal, Nature, Query, Solution};
+use super::slice::{FrameId, Instance, Slice};
 use super::{Flow, Standing};
 use crate::finding::Guess;
 use crate::graph::{CallGraph, Definition, Graph, Input};
 use crate::ir::{FuncId, Program, Site, Type};
-use crate::smt::Term;
+use crate::smt::{Term, Var};
 
-const FIRM_BUDGET: Budget = Budget { rounds: 160, cloned_nodes: 150_000, z3_calls: 3 };
-const GUESS_BUDGET: Budget = Budget { rounds: 12, cloned_nodes: 4_000, z3_calls: 0 };
+const FIRM_BUDGET: Budget = Budget { slice: 1_500, work: 20_000, z3_calls: 1 };
+const GUESS_BUDGET: Budget = Budget { slice: 200, work: 1_000, z3_calls: 0 };
 /// How many callers deep a latent flow is carried.
 const HIGHEST_CLIMB: usize = 6;
 /// How many different sinks are reported for one source.
@@ -30,9 +31,10 @@ pub struct Graphs<'a> {
 /// How flows and queries fared.
 #[derive(Debug, Clone, Copy, Default, Serialize)]
 pub struct Tally {
-    pub flows: usize,
+    /// Sources, and sinks that need none, that were asked about.
+    pub groups: usize,
     pub infeasible: usize,
-    /// Flows that stayed candidates or guesses because their budget ran out.
+    /// Candidates and guesses whose conditions were solved only in part.
     pub out_of_budget: usize,
     pub simplified: usize,
     pub decided_cheaply: usize,
@@ -41,7 +43,7 @@ pub struct Tally {
 
 impl std::ops::AddAssign for Tally {
     fn add_assign(&mut self, other: Tally) {
-        self.flows += other.flows;
+        self.groups += other.groups;
         self.infeasible += other.infeasible;
         self.out_of_budget += other.out_of_budget;
         self.simplified += other.simplified;
@@ -57,34 +59,39 @@ pub struct Feasible<'a> {
     /// The calls from `root` down to the flow's function.
     pub(super) calls: Vec<Site>,
     pub(super) model: Vec<Assigned<'a>>,
+    pub(super) is_exact: bool,
     pub(super) guess: Option<Guess>,
 }
 
-/// The flows of `group`, which belongs to `graph`, that can happen.
+/// The flows of `group`, which belongs to `graph`, that can happen. They are asked about together, as most cannot.
 pub fn judge<'a>(graphs: &'a Graphs, graph: &'a Graph, group: &'a [Flow], tally: &mut Tally) -> Vec<Feasible<'a>> {
-    let mut found = Vec::<Feasible>::new();
-    for flow in group {
-        let is_repeat = |finding: &Feasible| finding.flow.sink.last() == flow.sink.last();
-        if found.len() == MOST_REPORTS || found.iter().any(is_repeat) {
-            continue;
+    let is_firm = group.iter().any(|flow| flow.standing == Standing::Firm);
+    let query = Query::new(graph, if is_firm { FIRM_BUDGET } else { GUESS_BUDGET });
+    let goal = Goal { any: Vec::new(), all: Vec::new() };
+    let mut climb = Climb { graphs, flows: group.iter().collect(), query, goal, calls: Vec::new(), tally };
+    let mut found = Vec::new();
+    while !climb.flows.is_empty() && found.len() < MOST_REPORTS && !climb.query.is_spent() {
+        climb.goal.any = climb.flows.iter().map(|flow| (Slice::FIRST, flow.condition)).collect();
+        let Some(feasible) = climb.examine(Slice::FIRST) else { break };
+        climb.flows.retain(|flow| flow.sink.last() != feasible.flow.sink.last());
+        // One doubtful report for a source is enough.
+        if !feasible.is_exact {
+            climb.flows.clear();
         }
-        let budget = if flow.standing == Standing::Firm { FIRM_BUDGET } else { GUESS_BUDGET };
-        let goals = vec![(Query::FIRST, flow.condition)];
-        let mut climb = Climb { graphs, flow, query: Query::new(graph, budget), goals, calls: Vec::new(), tally };
-        let finding = climb.examine(Query::FIRST);
-        tally.flows += 1;
-        tally.infeasible += usize::from(finding.is_none());
-        found.extend(finding);
+        climb.tally.out_of_budget += usize::from(!feasible.is_exact);
+        found.push(feasible);
     }
+    tally.groups += 1;
+    tally.infeasible += usize::from(found.is_empty());
     found
 }
 
 struct Climb<'a, 't> {
     graphs: &'a Graphs<'a>,
-    flow: &'a Flow,
+    flows: Vec<&'a Flow>,
     query: Query<'a>,
-    /// The flow's condition, then that of each call that leads to it.
-    goals: Vec<(FrameId, Term)>,
+    /// Any of the flows, and each call that leads to them.
+    goal: Goal,
     calls: Vec<Site>,
     tally: &'t mut Tally,
 }
@@ -92,91 +99,99 @@ struct Climb<'a, 't> {
 impl<'a> Climb<'a, '_> {
     /// Looks for a context at or above `frame`, which is the outermost so far.
     fn examine(&mut self, frame: FrameId) -> Option<Feasible<'a>> {
-        let graph = self.query.graph(frame);
-        let function = &self.graphs.program.functions[graph.function];
+        let (program, graph) = (self.graphs.program, self.query.slice.graph(frame));
+        let function = &program.functions[graph.function];
         let is_entry = function.is_public || function.is_main();
-        if is_entry {
-            let program = self.graphs.program;
-            match self.query.solve(&self.goals, &|query| valid_arguments(program, query, frame), self.tally) {
-                Outcome::Feasible(model) => return Some(self.finding(frame, Some(model))),
-                Outcome::OutOfBudget => return Some(self.finding(frame, None)),
-                // The project's own callers may still pass what a client must not.
-                Outcome::Infeasible => {}
-            }
-        }
-        let model = match self.query.solve(&self.goals, &|_| Term::TRUE, self.tally) {
-            Outcome::Feasible(model) => model,
-            Outcome::Infeasible => return None,
-            Outcome::OutOfBudget => return Some(self.finding(frame, None)),
+        let is_latent = |solution: &Solution| {
+            solution
+                .assigned
+                .iter()
+                .any(|assigned| assigned.is_root && matches!(assigned.definition, Definition::Input(_)))
         };
-        let is_latent = model.iter().any(|assigned| {
-            assigned.is_root && matches!(graph.variable(assigned.var).definition, Definition::Input(_))
-        });
-        let here = self.finding(frame, Some(model));
-        if !is_latent || self.calls.len() == HIGHEST_CLIMB {
-            return Some(here);
+        let solution = self.query.solve(&self.goal, &|_| Term::TRUE, self.tally)?;
+        if !is_latent(&solution) || self.query.is_spent() || self.calls.len() == HIGHEST_CLIMB {
+            return Some(self.feasible(frame, solution));
         }
+        if is_entry {
+            // If that fails, the project's own callers may still pass what a client must not.
+            let valid = self.query.solve(&self.goal, &|slice| valid_arguments(program, slice, frame), self.tally);
+            return valid.map(|valid| self.feasible(frame, valid)).or_else(|| self.examine_callers(frame, graph).0);
+        }
+        let here = self.feasible(frame, solution);
         let (found, has_unseen_callers) = self.examine_callers(frame, graph);
-        found.or_else(|| (has_unseen_callers && !is_entry).then_some(here))
+        found.or(has_unseen_callers.then_some(here))
     }
 
     /// Also says whether the function may be called in ways that no graph shows.
     fn examine_callers(&mut self, frame: FrameId, graph: &'a Graph) -> (Option<Feasible<'a>>, bool) {
         let Graphs { program, calls, graphs } = self.graphs;
-        let mut callers = calls.callers(graph.function).iter().filter(|&&caller| caller != graph.function).peekable();
-        let mut has_unseen_callers = callers.peek().is_none();
-        for &caller in callers.filter(|&&caller| !program.is_client(caller)) {
-            let instances =
-                graphs[caller].iter().flat_map(|outer| outer.calls.iter_enumerated().map(move |call| (outer, call)));
-            let mut is_seen = false;
-            for (outer, (id, call)) in instances.filter(|(_, (_, call))| std::ptr::eq(&*call.callee, graph)) {
-                is_seen = true;
-                let outer_frame = self.query.enter_caller(frame, outer, id);
-                self.goals.push((outer_frame, call.condition));
+        let callers = calls
+            .callers(graph.function)
+            .iter()
+            .filter(|&&caller| caller != graph.function && !program.is_client(caller));
+        let callers: Vec<_> = callers.map(|&caller| graphs[caller].as_deref()).collect();
+        for outer in callers.iter().flatten() {
+            for (id, call) in outer.calls.iter_enumerated().filter(|(_, call)| std::ptr::eq(&*call.callee, graph)) {
+                let outer_frame = self.query.slice.enter_caller(frame, outer, id);
+                self.goal.all.push((outer_frame, call.condition));
                 self.calls.push(call.site);
                 let found = self.examine(outer_frame);
                 self.calls.pop();
-                self.goals.pop();
-                self.query.leave_caller(frame);
+                self.goal.all.pop();
+                self.query.slice.leave_caller(frame);
                 if found.is_some() {
                     return (found, false);
                 }
             }
-            has_unseen_callers |=
-                !is_seen && graphs[caller].as_ref().is_none_or(|outer| outer.calls_blindly(graph.function));
         }
-        (None, has_unseen_callers)
+        (
+            None,
+            callers.is_empty()
+                || callers.iter().any(|outer| outer.is_none_or(|outer| outer.calls_blindly(graph.function))),
+        )
     }
 
-    fn finding(&mut self, root: FrameId, model: Option<Vec<Assigned<'a>>>) -> Feasible<'a> {
-        self.tally.out_of_budget += usize::from(model.is_none());
-        let guess = match self.flow.standing {
+    fn feasible(&mut self, root: FrameId, solution: Solution<'a>) -> Feasible<'a> {
+        let flow = self.flows[solution.choice];
+        let guess = match flow.standing {
             Standing::Firm => None,
             Standing::Guess(guess) => Some(guess),
             Standing::Unproved(value) => {
-                let nature = model.as_ref().map(|_| self.query.nature(Query::FIRST, value));
-                (!matches!(nature, Some(Nature::Constant | Nature::Outside))).then_some(Guess::Unproved)
+                let is_firm = solution.is_exact && self.query.nature((Slice::FIRST, value)) != Nature::Unknown;
+                (!is_firm).then_some(Guess::Unproved)
             }
         };
         let calls = self.calls.iter().rev().copied().collect();
-        Feasible { flow: self.flow, root: self.query.graph(root), calls, model: model.unwrap_or_default(), guess }
+        Feasible {
+            flow,
+            root: self.query.slice.graph(root),
+            calls,
+            model: solution.assigned,
+            is_exact: solution.is_exact,
+            guess,
+        }
     }
 }
 
 /// What an entry's callers owe it: pointers that are not null, and for `main`, a program name.
-fn valid_arguments(program: &Program, query: &mut Query, frame: FrameId) -> Term {
-    let graph = query.graph(frame);
+fn valid_arguments(program: &Program, slice: &mut Slice, frame: FrameId) -> Term {
+    let graph = slice.graph(frame);
     let function = &program.functions[graph.function];
-    let mut valid = Term::TRUE;
-    for (original, var) in query.variables_of(frame) {
-        let Definition::Input(input) = graph.variable(original).definition else { continue };
-        let Input::Parameter(position) = graph.inputs[input] else { continue };
-        let (ty, terms) = (function.signature.parameters[position].ty, &mut query.terms);
-        if ty == Type::Pointer || function.is_main() {
+    let parameter =
+        |(var, node @ (owner, _)): (Var, Instance)| match slice.variable(node).filter(|_| owner == frame)?.definition {
+            Definition::Input(input) if let Input::Parameter(position) = graph.inputs[input] => {
+                Some((var, function.signature.parameters[position].ty))
+            }
+            _ => None,
+        };
+    let parameters: Vec<_> = slice.variables().filter_map(parameter).collect();
+    let terms = &mut slice.terms;
+    parameters.into_iter().filter(|&(_, ty)| ty == Type::Pointer || function.is_main()).fold(
+        Term::TRUE,
+        |valid, (var, ty)| {
             let (value, zero) = (terms.var(var, ty.bits()), terms.constant(0, ty.bits()));
             let is_valid = if ty == Type::Pointer { terms.ne(value, zero) } else { terms.slt(zero, value) };
-            valid = terms.and(valid, is_valid);
-        }
-    }
-    valid
+            terms.and(valid, is_valid)
+        },
+    )
 }

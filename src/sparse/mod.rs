@@ -9,6 +9,7 @@ mod judge;
 mod naming;
 mod query;
 mod search;
+mod slice;
 
 pub use checker::{Checker, Fault, Source, Standing, Wording};
 pub use describe::describe;

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::Builder;
 use super::call::{CallSite, Results};
 use super::history::Scope;
-use super::memory::{Access, Pointee};
+use super::memory::Pointee;
 use crate::graph::dependence::Part;
 use crate::graph::summary::{Action, Effect, Output};
 use crate::graph::trail::At;
@@ -26,6 +26,7 @@ struct Binding<'a> {
     site: Site,
     call: CallId,
     terms: FxHashMap<Term, Term>,
+    variables: FxHashMap<Term, Term>,
     labels: FxHashMap<Label, Label>,
 }
 
@@ -45,6 +46,7 @@ impl Builder<'_> {
             site: site.site,
             call,
             terms: FxHashMap::default(),
+            variables: FxHashMap::default(),
             labels: FxHashMap::default(),
         };
         let summary = &callee.summary;
@@ -87,7 +89,7 @@ impl Builder<'_> {
                     let pointer = self.import_pointer(cell.base, cell.offset, binding);
                     match cell.part {
                         Part::Taint => self.taint(pointer),
-                        _ => self.load(pointer, Access { size: cell.size, class: cell.class, field: cell.field }),
+                        _ => self.load(pointer, cell.access),
                     }
                 }
             };
@@ -139,22 +141,20 @@ impl Builder<'_> {
                 ObjectKind::Borrowed { by, ref trail } => ObjectKind::Borrowed { by, trail: through(trail) },
                 _ => ObjectKind::Stack(At::site(binding.site).trail()),
             };
-            let here = self.create(kind, None, object.fill, Term::FALSE);
+            let here = self.create(kind, None, object.fill);
             self.calls[binding.call].objects.push((object.id, here));
         }
         for (position, object) in binding.callee.summary.objects.iter().enumerate() {
             let size = object.size.map(|size| self.import(size, binding));
-            let owned = self.import(object.owned, binding);
-            let owned = self.condition(owned);
             let facts = self.facts(self.calls[binding.call].objects[position].1);
-            (facts.size, facts.owned) = (size, owned);
+            (facts.size, facts.has_escaped) = (size, object.has_escaped);
         }
     }
 
     fn add_output(&mut self, output: &Output, binding: &mut Binding) {
         let pointer = self.import_pointer(output.base, output.offset, binding);
         let value = self.import(output.value, binding);
-        let access = Access { size: output.size, class: output.class, field: output.field };
+        let access = output.access;
         match output.part {
             Part::Bytes => self.store(pointer, access, value, At::site(binding.site)),
             part => self
@@ -178,13 +178,7 @@ impl Builder<'_> {
         let width = callee.terms.width(term);
         let is_pointer = |term| callee.pointers.binary_search(&term).is_ok();
         let imported = match callee.terms.node(term) {
-            _ if width == 1 && callee.terms.size(term) > LARGEST_QUICK_PATH => match callee.terms.node(term) {
-                Node::Not(inner) => {
-                    let inner = self.import(inner, binding);
-                    self.values.terms.not(inner)
-                }
-                _ => self.values.variable(Definition::Import { call: binding.call, term }, Label::NONE, 1),
-            },
+            _ if width == 1 && callee.terms.size(term) > LARGEST_QUICK_PATH => self.import_large(term, 3, binding),
             Node::Const(value, label) => {
                 let (value, label) = (self.relocate(value, binding), self.import_label(label, binding));
                 self.values.terms.labelled(value, width, label)
@@ -227,6 +221,27 @@ impl Builder<'_> {
         };
         binding.terms.insert(term, imported);
         imported
+    }
+
+    /// A large condition is a variable. Small parts at its top, such as the callee's case, stay in sight.
+    fn import_large(&mut self, condition: Term, depth: u32, binding: &mut Binding) -> Term {
+        let terms = &binding.callee.terms;
+        let is_small = |term| terms.size(term) <= LARGEST_QUICK_PATH;
+        let node = terms.node(condition);
+        let is_opened = match node {
+            _ if is_small(condition) => return self.import(condition, binding),
+            Node::Not(_) => true,
+            Node::Binary(BinOp::And | BinOp::Or, ..) | Node::Ite(..) => {
+                depth > 0 && node.operands().any(|part| terms.size(part) <= 4)
+            }
+            _ => false,
+        };
+        if is_opened {
+            let node = node.map(|part| self.import_large(part, depth.saturating_sub(1), binding));
+            return self.values.terms.rebuild(node, 1);
+        }
+        let definition = Definition::Import { call: binding.call, term: condition };
+        *binding.variables.entry(condition).or_insert_with(|| self.values.variable(definition, Label::NONE, 1))
     }
 
     fn import_label(&mut self, label: Label, binding: &mut Binding) -> Label {

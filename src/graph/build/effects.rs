@@ -9,8 +9,8 @@ use smallvec::SmallVec;
 use super::Builder;
 use super::gating::PathId;
 use super::heap::Place;
-use super::memory::{Access, Pointee};
-use crate::graph::dependence::Part;
+use super::memory::Pointee;
+use crate::graph::dependence::{Access, Part};
 use crate::graph::summary::{Action, Effect};
 use crate::graph::trail::At;
 use crate::graph::{Carries, Input, ObjectId, ObjectKind, OriginKind, Role, Use};
@@ -178,6 +178,7 @@ impl Builder<'_> {
     pub(super) fn commit_releases(&mut self) {
         for Release { object, guard, mark, .. } in std::mem::take(&mut self.effects.deferred) {
             self.write(Place::start(object, Part::Released), Access::GHOST, mark, guard);
+            self.disown(object, guard);
         }
     }
 
@@ -234,7 +235,8 @@ impl Builder<'_> {
             let holder = self.facts(object).holder;
             match *self.values.kind(object) {
                 ObjectKind::Acquired { .. } if itself => {
-                    self.write(Place::start(object, Part::Escaped), Access::GHOST, Term::TRUE, guard)
+                    self.facts(object).has_escaped = true;
+                    self.disown(object, guard);
                 }
                 ObjectKind::Input(_) | ObjectKind::Global(_) => {
                     let (action, zero) =

@@ -5,9 +5,8 @@ use std::rc::Rc;
 
 use super::Builder;
 use super::history::Era;
-use super::memory::Access;
 use crate::graph::ObjectId;
-use crate::graph::dependence::Part;
+use crate::graph::dependence::{Access, Part};
 use crate::smt::Term;
 
 #[derive(Debug, Clone, Default)]
@@ -163,7 +162,8 @@ impl Builder<'_> {
                 (Some(&&first), Some(&&second))
                     if first.place == second.place && first.access.size == second.access.size =>
                 {
-                    cells.push(Cell { value: self.values.terms.ite(gate, first.value, second.value), ..first });
+                    let access = Access { age: first.access.age.min(second.access.age), ..first.access };
+                    cells.push(Cell { value: self.values.terms.ite(gate, first.value, second.value), access, ..first });
                     _ = (left.next(), right.next());
                     continue;
                 }
@@ -181,7 +181,8 @@ impl Builder<'_> {
                 cell = self.slice(&cell, last.end()..cell.end());
             }
             // An object that one side made does not exist on the other, so nothing there can read it.
-            if !self.is_made_here(cell.place.object) || !other.of(cell.place.object).is_empty() {
+            let is_absent = self.is_made_here(cell.place.object) && other.of(cell.place.object).is_empty();
+            if !is_absent || cell.place.part == Part::Owned {
                 let (then, otherwise) =
                     (self.read_in(&a, cell.place, cell.access), self.read_in(&b, cell.place, cell.access));
                 cell.value = self.values.terms.ite(gate, then, otherwise);

@@ -10,8 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::Builder;
 use super::heap::Place;
-use super::memory::Access;
-use crate::graph::dependence::Part;
+use crate::graph::dependence::{Access, Part};
 use crate::graph::summary::Fill;
 use crate::graph::trail::At;
 use crate::graph::writes::{Class, ClassSet};

@@ -1,8 +1,8 @@
 //! What each instruction computes.
 
 use super::history::Scope;
-use super::memory::Access;
 use super::{Builder, width};
+use crate::graph::dependence::Access;
 use crate::graph::summary::Fill;
 use crate::graph::trail::At;
 use crate::graph::{ObjectId, ObjectKind, OriginKind, Region, Role};
@@ -25,7 +25,7 @@ impl Builder<'_> {
             Op::Alloca { to, size } => {
                 let size = self.operand(size);
                 let size = self.values.terms.resize(size, 64);
-                let object = self.create(ObjectKind::Stack(at.trail()), Some(size), Fill::Unset, Term::FALSE);
+                let object = self.create(ObjectKind::Stack(at.trail()), Some(size), Fill::Unset);
                 self.define(to, self.values.base(object));
             }
             Op::Load { to, address, field } => self.load_instruction(to, address, field, at),

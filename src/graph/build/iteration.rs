@@ -233,7 +233,10 @@ impl Builder<'_> {
         while let Some((items, around)) = pending.pop() {
             for item in items {
                 match item {
-                    Item::Loop(inner) => pending.push((&inner.items, Some(inner))),
+                    Item::Loop(inner) => {
+                        self.loop_headers.insert(inner.header);
+                        pending.push((&inner.items, Some(inner)));
+                    }
                     Item::Block(block) => {
                         let results = self.body.block_insts(*block).flat_map(|(_, inst)| inst.op.results());
                         results.for_each(|reg| defined_in[reg] = around);

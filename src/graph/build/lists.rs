@@ -1,7 +1,7 @@
 //! List segments: a chain of releases is folded into `list(head)`, and unfolded again over the nodes a caller knows.
 
 use super::Builder;
-use super::memory::Access;
+use crate::graph::dependence::Access;
 use crate::graph::summary::{Action, Effect, ListRelease};
 use crate::graph::trail::At;
 use crate::graph::{Definition, Input, ObjectKind};

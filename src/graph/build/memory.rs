@@ -5,12 +5,11 @@ use smallvec::{SmallVec, smallvec};
 use super::Builder;
 use super::heap::{Cell, Place, may_alias};
 use super::history::{Scope, covers};
-use crate::graph::dependence::Part;
+use crate::graph::dependence::{Access, Part};
 use crate::graph::summary::{Action, Fill};
 use crate::graph::trail::At;
 use crate::graph::writes::{Class, ClassSet};
 use crate::graph::{Carries, ObjectId, ObjectKind};
-use crate::ir::FieldId;
 use crate::smt::{BinOp, Node, Term, signed};
 
 /// When a heap has more cells than this, its largest object is forgotten.
@@ -19,27 +18,6 @@ const MOST_CELLS: usize = 400;
 const LONGEST_COPY: u32 = 160;
 /// An index with up to this many constant values names that many cells.
 const MOST_CONSTANT_INDICES: usize = 4;
-
-/// How a cell is read or written.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Access {
-    pub(super) size: u8,
-    pub(super) class: Class,
-    pub(super) field: Option<FieldId>,
-}
-
-impl Access {
-    /// For the parts of an object other than its bytes.
-    pub(super) const GHOST: Access = Access { size: 1, class: Class::ANY, field: None };
-
-    pub(super) fn unnamed(size: u8) -> Access {
-        Access { size, class: Class::unnamed(size.into()), field: None }
-    }
-
-    pub(super) fn of_size(self, size: i32) -> Access {
-        Access { size: size as u8, ..self }
-    }
-}
 
 /// One object that a pointer may point into on the current path.
 #[derive(Debug, Clone, Copy)]
@@ -270,7 +248,7 @@ impl Builder<'_> {
         while done < size as i32 {
             let here = source.map(|source| source.at(source.offset + done));
             let next = here.and_then(|here| Some((here, *self.state.heap.overlapping(here, 8).first()?)));
-            let untyped = Access { size: 8, class: Class::ANY, field: None };
+            let untyped = Access::GHOST.of_size(8);
             let access = match next {
                 Some((here, cell)) if cell.place.offset <= here.offset => cell.access.of_size(cell.end() - here.offset),
                 Some((here, cell)) => untyped.of_size((cell.place.offset - here.offset).min(8 - done % 8)),

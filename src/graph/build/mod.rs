@@ -5,6 +5,7 @@
 mod apply;
 mod call;
 mod effects;
+mod exits;
 mod gating;
 mod heap;
 mod history;
@@ -16,6 +17,7 @@ mod loops;
 mod memory;
 mod models;
 mod objects;
+mod postcondition;
 mod summarise;
 mod text;
 mod walk;
@@ -35,7 +37,7 @@ use super::writes::{Pointers, Writes};
 use super::{CallGraph, CallId, CallInstance, Draft, Graph, Input, InputId, ObjectId, ObjectKind, Values};
 use crate::ir::{BlockId, Body, FuncId, InstId, Program, Reg, Site, Type};
 use crate::library::{Library, Model};
-use crate::smt::{Label, Term};
+use crate::smt::{BinOp, Label, Node, Term};
 
 /// Past this many nodes, a function's remaining calls and loops are abstract.
 const MOST_NODES: usize = 150_000;
@@ -103,6 +105,9 @@ struct Builder<'a> {
     loop_test: Option<iteration::LoopTest>,
     returned: Vec<State>,
     thrown: Vec<State>,
+    /// The variables that tell the exit's cases apart, each with what it stands for.
+    case_gates: Vec<(Term, Term)>,
+    loop_headers: FxHashSet<BlockId>,
 
     /// The results of pure library calls, by callee and arguments.
     pure_results: FxHashMap<(FuncId, Vec<Term>), Term>,
@@ -146,6 +151,8 @@ impl<'a> Builder<'a> {
             loop_test: None,
             returned: Vec::new(),
             thrown: Vec::new(),
+            case_gates: Vec::new(),
+            loop_headers: FxHashSet::default(),
             pure_results: FxHashMap::default(),
             own_inputs: FxHashSet::default(),
         };
@@ -178,6 +185,23 @@ impl<'a> Builder<'a> {
     /// `condition`, or a constant if the current path plainly decides it.
     fn settle(&self, condition: Term) -> Term {
         self.paths.truth(&self.values.terms, condition).map_or(condition, |holds| self.values.terms.boolean(holds))
+    }
+
+    /// `value` without the arms and parts that the current path decides, down to `depth`.
+    fn prune(&mut self, value: Term, depth: u32) -> Term {
+        let value = if self.values.terms.width(value) == 1 { self.settle(value) } else { self.refine(value) };
+        let (node, width) = (self.values.terms.node(value), self.values.terms.width(value));
+        let pruned = match node {
+            _ if depth == 0 => node,
+            Node::Ite(gate, then, otherwise) => {
+                Node::Ite(gate, self.prune(then, depth - 1), self.prune(otherwise, depth - 1))
+            }
+            Node::Not(_) | Node::Binary(BinOp::And | BinOp::Or, ..) if width == 1 => {
+                node.map(|part| self.prune(part, depth - 1))
+            }
+            _ => node,
+        };
+        if pruned == node { value } else { self.values.terms.rebuild(pruned, width) }
     }
 
     fn refine(&self, value: Term) -> Term {

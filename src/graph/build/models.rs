@@ -3,8 +3,9 @@
 use smallvec::smallvec;
 
 use super::call::{CallSite, Results};
-use super::memory::Access;
+use super::heap::Place;
 use super::{Builder, width};
+use crate::graph::dependence::{Access, Part};
 use crate::graph::summary::Fill;
 use crate::graph::{Definition, ObjectKind, OriginKind, Region, Role};
 use crate::ir::{FileRole, FuncId};
@@ -138,8 +139,8 @@ impl Builder<'_> {
             Some(_) if model.releases.is_none() => Fill::Unset,
             _ => Fill::Unknown,
         };
-        let owned = self.condition(succeeds);
-        let object = self.create(ObjectKind::Acquired { family, by, trail: at.trail() }, size, fill, owned);
+        let object = self.create(ObjectKind::Acquired { family, by, trail: at.trail() }, size, fill);
+        self.write(Place::start(object, Part::Owned), Access::GHOST, succeeds, Term::TRUE);
         let handle = if family == Family::Descriptor {
             let label = self.values.label(OriginKind::Descriptor(object), at);
             self.values.terms.labelled(FIRST_DESCRIPTOR + u64::from(object.raw() % 512), 32, label)
@@ -195,7 +196,7 @@ impl Builder<'_> {
             }
             (_, Some(source)) if is_pointer => {
                 let kind = ObjectKind::Borrowed { by: callee, trail: at.trail() };
-                let object = self.create(kind, None, Fill::Outside(source.origin), Term::FALSE);
+                let object = self.create(kind, None, Fill::Outside(source.origin));
                 return self.values.base(object);
             }
             (Returns::Static, _) => return self.values.address(Region::Library(callee)),

@@ -4,8 +4,7 @@
 use super::Builder;
 use super::heap::Place;
 use super::history::Era;
-use super::memory::Access;
-use crate::graph::dependence::Part;
+use crate::graph::dependence::{Access, Part};
 use crate::graph::summary::Fill;
 use crate::graph::trail::At;
 use crate::graph::{Carries, Definition, Input, InputCell, ObjectId, ObjectKind, OriginKind, Region, Taint, Trail};
@@ -28,8 +27,8 @@ pub(super) struct ObjectFacts {
     pub(super) born: Era,
     /// Since when other code may know its address.
     pub(super) exposed: Option<Era>,
-    /// When it exists and this function answers for it.
-    pub(super) owned: Term,
+    /// Code that we do not follow may hold it, on some path.
+    pub(super) has_escaped: bool,
     /// The object that its address was read from.
     pub(super) holder: Option<ObjectId>,
     pub(super) depth: u8,
@@ -51,7 +50,7 @@ impl Builder<'_> {
             fill: Fill::Unknown,
             born: start,
             exposed: Some(start),
-            owned: Term::FALSE,
+            has_escaped: false,
             holder: None,
             depth: 0,
         };
@@ -70,13 +69,22 @@ impl Builder<'_> {
     }
 
     /// Makes an object that exists from here on.
-    pub(super) fn create(&mut self, kind: ObjectKind, size: Option<Term>, fill: Fill, owned: Term) -> ObjectId {
+    pub(super) fn create(&mut self, kind: ObjectKind, size: Option<Term>, fill: Fill) -> ObjectId {
         let object = self.values.new_object(kind);
         let born = self.history.next();
-        *self.facts(object) = ObjectFacts { size, fill, born, exposed: None, owned, holder: None, depth: 0 };
+        *self.facts(object) =
+            ObjectFacts { size, fill, born, exposed: None, has_escaped: false, holder: None, depth: 0 };
         let live = self.values.terms.constant(0, 8);
         self.write(Place::start(object, Part::Released), Access::GHOST, live, Term::TRUE);
         object
+    }
+
+    /// Where `guard` holds, the function no longer answers for `object`.
+    pub(super) fn disown(&mut self, object: ObjectId, guard: Term) {
+        let place = Place::start(object, Part::Owned);
+        if self.state.heap.overlapping(place, 1).first().is_some_and(|cell| cell.value != Term::FALSE) {
+            self.write(place, Access::GHOST, Term::FALSE, guard);
+        }
     }
 
     pub(super) fn is_made_here(&self, object: ObjectId) -> bool {
@@ -134,7 +142,7 @@ impl Builder<'_> {
     pub(super) fn first_value(&mut self, place: Place, access: Access) -> Term {
         let (object, fill) = (place.object, self.facts(place.object).fill);
         match (place.part, fill) {
-            (Part::Escaped, _) => Term::FALSE,
+            (Part::Owned, _) => Term::FALSE,
             (Part::Taint, Fill::Outside(origin)) => {
                 let trail = self.start_of(object);
                 self.tainted(origin, At::along(&trail))
@@ -178,8 +186,7 @@ impl Builder<'_> {
             };
         }
         let (base, offset) = (self.values.base(place.object), self.offset_of(place));
-        let cell =
-            InputCell { base, offset, size: access.size, field: access.field, part: place.part, class: access.class };
+        let cell = InputCell { base, offset, part: place.part, access };
         let value = self.values.input(Input::Cell(cell), Label::NONE, 8 * u32::from(access.size));
         self.note_holder(value, place.object);
         value

@@ -2,8 +2,7 @@
 
 use super::Builder;
 use super::call::CallSite;
-use super::memory::Access;
-use crate::graph::dependence::Part;
+use crate::graph::dependence::{Access, Part};
 use crate::graph::summary::Action;
 use crate::graph::trail::At;
 use crate::graph::{Carries, ObjectKind, Role, Taint};

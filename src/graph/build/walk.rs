@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use super::gating::PathId;
 use super::loops::Item;
 use super::{Builder, State};
 use crate::graph::trail::At;
@@ -57,8 +58,45 @@ impl Builder<'_> {
     }
 
     pub(super) fn jump(&mut self, decision: Term, target: BlockId) {
-        let state = self.fork(decision);
-        self.pending[target].extend(state);
+        let Some(state) = self.fork(decision) else { return };
+        if !self.is_passage(target) {
+            return self.pending[target].push(state);
+        }
+        let here = std::mem::replace(&mut self.state, state);
+        self.pass_through(target);
+        self.state = here;
+    }
+
+    /// Whether `block` only ends scopes and routes onwards. Clang sends every `break` and `return` through such blocks,
+    /// and merging there would mix paths that are about to part again.
+    fn is_passage(&self, block: BlockId) -> bool {
+        let read = match self.body.terminator(block) {
+            Terminator::Jump(_) => &[][..],
+            Terminator::Switch { value, .. } => std::slice::from_ref(value),
+            Terminator::Return(values) => values,
+            _ => return false,
+        };
+        !self.loop_headers.contains(&block)
+            && self.body.block_insts(block).all(|(_, inst)| match inst.op {
+                Op::SlotEnd { .. } | Op::End(_) | Op::Set { value: Operand::Const { .. }, .. } => true,
+                Op::Get { to, .. } => read.contains(&Operand::Reg(to)),
+                _ => false,
+            })
+    }
+
+    fn pass_through(&mut self, block: BlockId) {
+        let body = self.body;
+        body.block_insts(block).for_each(|(id, inst)| self.execute(&inst.op, At::site(self.site(id))));
+        let Terminator::Switch { value, cases, default } = body.terminator(block) else {
+            return self.leave(block, body.terminator(block), At::site(self.site(body.last_inst(block))));
+        };
+        let value = self.operand(*value);
+        match self.values.terms.as_const(value) {
+            Some(value) => {
+                self.jump(Term::TRUE, cases.iter().find(|case| case.0 == value).map_or(*default, |case| case.1))
+            }
+            None => self.pending[block].push(self.state.clone()),
+        }
     }
 
     /// An exception leaves the current state where `decision` holds.
@@ -127,8 +165,13 @@ impl Builder<'_> {
         stack.pop()
     }
 
-    pub(super) fn merge(&mut self, mut a: State, b: State) -> State {
+    fn merge(&mut self, a: State, b: State) -> State {
         let (path, gate) = self.paths.join(&mut self.values.terms, a.path, b.path);
+        self.merge_under(gate, path, a, b)
+    }
+
+    /// The state that is `a` where `gate` holds, and `b` elsewhere.
+    pub(super) fn merge_under(&mut self, gate: Term, path: PathId, mut a: State, b: State) -> State {
         for (first, second) in a.locals.iter_mut().zip(b.locals) {
             *first = match (*first, second) {
                 (Some(first), Some(second)) if first != second => Some(self.values.terms.ite(gate, first, second)),
