@@ -7,6 +7,8 @@ mod node;
 mod simplify;
 mod solve;
 mod terms;
+#[cfg(test)]
+mod tests;
 
 pub use bounds::KnownBits;
 pub use model::{Evaluator, Model};

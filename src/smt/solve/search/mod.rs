@@ -3,7 +3,8 @@
 //! It decides only what the goal needs: one side of each disjunction that must hold, one arm of each `ite` in use.
 //! That leaves some comparisons to satisfy. It guesses values within the bounds, and where a comparison fails, decides
 //! `x == v` for a variable under it. Every decision is thus a boolean term, and every conflict teaches a clause that the
-//! goal implies, so running out of choices is a proof.
+//! goal implies, so running out of choices is a proof. Comparisons that resist for long are abandoned for other
+//! branches, after which only a model counts.
 
 mod order;
 mod propagate;
@@ -18,7 +19,7 @@ use trail::{Conflict, Literal, Trail};
 
 /// Steps allowed for any query, and for each of its terms. Giving up should cost less than Z3 does.
 const BASE_WORK: usize = 20_000;
-const WORK_PER_TERM: usize = 100;
+const WORK_PER_TERM: usize = 60;
 
 pub(super) fn search(query: &mut Query) -> Answer {
     if query.hinted[query.goal.index()] == 1 {
@@ -31,7 +32,9 @@ pub(super) fn search(query: &mut Query) -> Answer {
             Ok(model) => return Answer::Sat(model),
             Err(Stop::GaveUp) => return Answer::Unknown,
             Err(Stop::Conflict(conflict)) => {
-                let Some(clause) = search.trail.backjump(&conflict) else { return Answer::Unsat };
+                let Some(clause) = search.trail.backjump(&conflict) else {
+                    return if search.is_exhaustive { Answer::Unsat } else { Answer::Unknown };
+                };
                 search.conflicts += 1;
                 start = search.learn(clause).map_err(Stop::from);
             }
@@ -51,6 +54,10 @@ struct Search<'q> {
     /// How often a value was chosen for each variable.
     attempts: Vec<u32>,
     conflicts: usize,
+    /// How often values were sought since comparisons were last abandoned.
+    value_rounds: u32,
+    /// No comparisons were abandoned, so the goal implies every clause.
+    is_exhaustive: bool,
     work_left: usize,
 }
 
@@ -78,6 +85,8 @@ impl<'q> Search<'q> {
             phases: query.hinted.iter().map(|&value| value == 1).collect(),
             attempts: vec![0; size],
             conflicts: 0,
+            value_rounds: 0,
+            is_exhaustive: true,
             work_left: BASE_WORK + WORK_PER_TERM * size,
         };
         search.adopt_new_terms();

@@ -2,13 +2,15 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::trail::Literal;
+use super::trail::{Conflict, Literal};
 use super::{Search, Stop};
 use crate::smt::node::inverse;
 use crate::smt::{BinOp, CmpOp, Model, Node, Term, mask, signed};
 
 /// After this many values for one variable, every other decision halves its range instead.
 const ATTEMPTS_BEFORE_HALVING: u32 = 3;
+/// Values are sought this often before the comparisons that still fail are abandoned.
+const VALUE_ROUNDS: u32 = 20;
 
 /// The needed terms under one guess. Booleans have the value they were given, whatever their operands say.
 struct Guess {
@@ -29,6 +31,12 @@ impl Search<'_> {
             }
             if !std::mem::replace(&mut order_checked, true) {
                 self.check_order(needed, &failing)?;
+                self.value_rounds += 1;
+                if self.value_rounds > VALUE_ROUNDS {
+                    (self.value_rounds, self.is_exhaustive) = (0, false);
+                    let conditions = failing.iter().flat_map(|&comparison| self.grounds(comparison));
+                    return Err(Conflict(conditions.collect()).into());
+                }
             }
             let mut progress = false;
             for comparison in failing {
@@ -63,6 +71,18 @@ impl Search<'_> {
             (guess.values[index], guess.movable[index]) = (value, movable && bounds.width > 1);
         }
         failing
+    }
+
+    /// A comparison, and the conditions that select what it compares.
+    fn grounds(&self, comparison: Term) -> Vec<Term> {
+        let mut grounds = vec![comparison];
+        for mut term in self.terms.node(comparison).operands() {
+            while let Node::Ite(c, a, b) = self.terms.node(self.terms.split_offset(term).0) {
+                grounds.push(c);
+                term = if self.trail.truth(c) == Some(true) { a } else { b };
+            }
+        }
+        grounds
     }
 
     fn model(&self, guess: &Guess) -> Model {

@@ -1,0 +1,6 @@
+//! The simplifier's normal forms, and seeded comparisons of every layer with Z3.
+
+mod normal_forms;
+mod properties;
+mod queries;
+mod random;
