@@ -1,7 +1,5 @@
 //! Values for variables, and the value that they give a term.
 
-use std::collections::BTreeMap;
-
 use rustc_hash::FxHashMap;
 
 use super::node::{mask, signed};
@@ -9,13 +7,14 @@ use super::{Node, Term, Terms, Var};
 
 /// A variable that is not listed is 0.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Model(BTreeMap<Var, u64>);
+pub struct Model(FxHashMap<Var, u64>);
 
 impl Model {
     pub fn new() -> Model {
         Model::default()
     }
 
+    #[inline]
     pub fn get(&self, var: Var) -> u64 {
         self.0.get(&var).copied().unwrap_or(0)
     }
@@ -26,7 +25,9 @@ impl Model {
 
     /// The listed variables, in order.
     pub fn iter(&self) -> impl Iterator<Item = (Var, u64)> {
-        self.0.iter().map(|(&var, &value)| (var, value))
+        let mut values: Vec<_> = self.0.iter().map(|(&var, &value)| (var, value)).collect();
+        values.sort_unstable();
+        values.into_iter()
     }
 
     /// To evaluate many terms, keep an `Evaluator`.

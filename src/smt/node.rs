@@ -19,6 +19,7 @@ pub enum Node {
 }
 
 impl Node {
+    #[inline]
     pub fn operands(self) -> impl DoubleEndedIterator<Item = Term> {
         let (operands, count) = match self {
             Node::Const(..) | Node::Var(_) => ([Term::FALSE; 3], 0),
@@ -30,6 +31,7 @@ impl Node {
     }
 
     /// The same operation on other operands.
+    #[inline]
     pub fn map(self, mut f: impl FnMut(Term) -> Term) -> Node {
         match self {
             Node::Const(..) | Node::Var(_) => self,

@@ -13,7 +13,7 @@ use super::simplify::Fuel;
 #[derive(Debug, Clone)]
 pub struct Terms {
     slots: Vec<Slot>,
-    /// Every term but `FALSE` and `TRUE`, by the hash of its node and width.
+    /// The terms after `FALSE` and `TRUE`, by the hash of node and width. A copy or a compacted arena starts without.
     index: HashTable<Term>,
     pub(super) fuel: Fuel,
 }
@@ -116,6 +116,12 @@ impl Terms {
         let key = |term: &Term| (slots[term.index()].node, slots[term.index()].width);
         let wanted = (node, width as u8);
         let hash = |key| FxBuildHasher.hash_one(key);
+        if index.is_empty() {
+            index.reserve(slots.len(), |term| hash(key(term)));
+            for term in (2..slots.len() as u32).map(Term) {
+                index.insert_unique(hash(key(&term)), term, |term| hash(key(term)));
+            }
+        }
         match index.entry(hash(wanted), |term| key(term) == wanted, |term| hash(key(term))) {
             Entry::Occupied(entry) => *entry.get(),
             Entry::Vacant(entry) => {
@@ -146,44 +152,69 @@ impl Terms {
         }
     }
 
-    /// For each term of the arena, whether `roots` reach it.
-    pub(super) fn reached(&self, roots: impl IntoIterator<Item = Term>) -> Vec<bool> {
-        let mut reached = vec![false; self.len()];
-        for root in roots {
-            reached[root.index()] = true;
-        }
-        for term in self.iter().rev() {
-            if reached[term.index()] {
-                self.node(term).operands().for_each(|operand| reached[operand.index()] = true);
+    /// The terms that `roots` reach, with `FALSE` and `TRUE`.
+    pub(super) fn reached(&self, roots: impl IntoIterator<Item = Term>) -> Remap {
+        let mut words = vec![0u64; self.len().div_ceil(64)];
+        let mark = |words: &mut [u64], term: Term| words[term.index() / 64] |= 1 << (term.0 % 64);
+        roots.into_iter().chain([Term::FALSE, Term::TRUE]).for_each(|root| mark(&mut words, root));
+        for word in (0..words.len()).rev() {
+            let mut unvisited = u64::MAX;
+            while let Some(bit) = (words[word] & unvisited).checked_ilog2() {
+                self.slots[word * 64 + bit as usize].node.operands().for_each(|operand| mark(&mut words, operand));
+                unvisited = mask(bit);
             }
         }
-        reached
+        let mut count = 0;
+        let ranked = words.into_iter().map(|word| {
+            count += word.count_ones();
+            (word, count - word.count_ones())
+        });
+        Remap(ranked.collect())
     }
 
-    /// Drops every term that `roots` do not reach, and the hash index. Only read the arena afterwards.
-    pub fn compact(&mut self, roots: impl IntoIterator<Item = Term>) -> Remap {
-        let live = self.reached(roots.into_iter().chain([Term::FALSE, Term::TRUE]));
-        let mut moved = vec![Remap::DROPPED; self.len()];
-        let mut kept = Vec::with_capacity(live.iter().filter(|&&live| live).count());
-        for term in self.iter().filter(|term| live[term.index()]) {
+    /// A new arena of just the terms that `roots` reach, in the same order.
+    pub(super) fn copy(&self, roots: impl IntoIterator<Item = Term>) -> (Terms, Remap) {
+        let remap = self.reached(roots);
+        let mut slots =
+            Vec::with_capacity(remap.0.last().map_or(0, |(word, before)| before + word.count_ones()) as usize);
+        for term in remap.kept() {
             let slot = self.slots[term.index()];
-            moved[term.index()] = Term(kept.len() as u32);
-            kept.push(Slot { node: slot.node.map(|operand| moved[operand.index()]), ..slot });
+            slots.push(Slot { node: slot.node.map(|operand| remap.rank(operand)), ..slot });
         }
-        self.slots = kept;
-        self.index = HashTable::new();
-        Remap(moved)
+        (Terms { slots, index: HashTable::new(), fuel: Fuel::default() }, remap)
+    }
+
+    /// Drops every term that `roots` do not reach, and the hash index, which the next constructor would rebuild.
+    pub fn compact(&mut self, roots: impl IntoIterator<Item = Term>) -> Remap {
+        let remap;
+        (*self, remap) = self.copy(roots);
+        remap
     }
 }
 
-/// Where `Terms::compact` moved each term.
+/// Where `Terms::compact` moved each term. For every 64 terms: which were kept, and how many were before them.
 #[derive(Debug)]
-pub struct Remap(Vec<Term>);
+pub struct Remap(Vec<(u64, u32)>);
 
 impl Remap {
-    const DROPPED: Term = Term(u32::MAX);
-
     pub fn get(&self, old: Term) -> Option<Term> {
-        Some(self.0[old.index()]).filter(|&new| new != Remap::DROPPED)
+        (self.0[old.index() / 64].0 >> (old.0 % 64) & 1 == 1).then(|| self.rank(old))
+    }
+
+    #[inline]
+    fn rank(&self, old: Term) -> Term {
+        let (word, before) = self.0[old.index() / 64];
+        Term(before + (word & mask(old.0 % 64)).count_ones())
+    }
+
+    /// The old names of the kept terms, in order.
+    pub(super) fn kept(&self) -> impl Iterator<Item = Term> {
+        self.0.iter().zip((0..).step_by(64)).flat_map(|(&(mut word, _), first)| {
+            std::iter::from_fn(move || {
+                let bit = word.trailing_zeros();
+                word &= word.checked_sub(1)?;
+                Some(Term(first + bit))
+            })
+        })
     }
 }

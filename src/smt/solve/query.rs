@@ -1,11 +1,11 @@
 //! A goal copied to an arena of its own, so that the layers can keep dense tables and add terms freely.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use crate::smt::{Model, Node, Term, Terms, Var};
 
 pub(super) struct Query {
-    /// The goal's operands come first, in an order that depends only on its structure, then the goal.
+    /// What the goal is made of, then the goal, then whatever the layers add.
     pub(super) terms: Terms,
     pub(super) goal: Term,
     /// The goal's variables, each with its hinted value.
@@ -16,20 +16,15 @@ pub(super) struct Query {
 
 impl Query {
     pub(super) fn new(source: &Terms, goal: Term, hint: &Model) -> Query {
-        let mut terms = Terms::new();
-        let mut copies = FxHashMap::with_capacity_and_hasher(source.size(goal).min(256) as usize, Default::default());
-        let mut variables = Vec::new();
-        source.fold(goal, &mut copies, |term, copies| match source.node(term) {
-            Node::Const(value, _) => terms.constant(value, source.width(term)),
-            node => {
-                if let Node::Var(var) = node {
-                    variables.push((var, hint.get(var)));
-                }
-                terms.intern(node.map(|operand| copies[&operand]), source.width(term))
-            }
-        });
-        let mut query = Query { terms, goal: copies[&goal], hint: variables, hinted: Vec::new() };
+        let (terms, remap) = source.copy([goal]);
+        let goal = remap.get(goal).expect("a root is kept");
+        let mut query = Query { terms, goal, hint: Vec::new(), hinted: Vec::new() };
         query.hinted = query.values(hint);
+        for term in query.cone() {
+            if let Node::Var(var) = query.terms.node(term) {
+                query.hint.push((var, query.hinted[term.index()]));
+            }
+        }
         query
     }
 

@@ -63,8 +63,7 @@ struct Reducer<'q> {
 
 impl Reducer<'_> {
     fn cone(&self, goal: Term) -> Vec<Term> {
-        let reached = self.terms.reached([goal]);
-        self.terms.iter().filter(|term| reached[term.index()]).collect()
+        self.terms.reached([goal]).kept().collect()
     }
 
     /// Substitutes `x := t` for each `x == t` that the goal asserts. No `t` of one round holds an `x` of that round.

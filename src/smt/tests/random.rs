@@ -143,8 +143,10 @@ pub(super) fn to_z3(terms: &Terms, root: Term) -> BV {
     done[&root].clone()
 }
 
+type Rooted = (Terms, Term);
+
 /// Asserts that Z3 finds each pair of terms equal under all values. One context serves all, for speed.
-pub(super) fn assert_equivalent(pairs: &[((Terms, Term), (Terms, Term))]) {
+pub(super) fn assert_equivalent(pairs: &[(Rooted, Rooted)]) {
     with_solver(0, |solver| {
         for ((left_terms, left), (right_terms, right)) in pairs {
             solver.push();

@@ -95,8 +95,9 @@ impl Search<'_> {
 
 /// The grounds of a chain of `links`, which are sorted, that shows `to >= from + gap`.
 fn find_chain(links: &[Link], from: Term, to: Term, gap: i128) -> Option<Vec<Term>> {
-    // Each term reached, how far above `from` it is, and by which link from which earlier entry.
-    let mut reached: SmallVec<[(Term, i128, Option<(&Link, usize)>); 16]> = smallvec![(from, 0, None)];
+    /// A term, how far above `from` it is, and by which link from which earlier entry.
+    type Reached<'l> = (Term, i128, Option<(&'l Link, usize)>);
+    let mut reached: SmallVec<[Reached; 16]> = smallvec![(from, 0, None)];
     for next in 0..REACHED {
         let &(term, height, mut step) = reached.get(next)?;
         if term == to && height >= gap {
