@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::context::Contexts;
 use super::image::{BlockIndex, Image};
-use super::machine::Incident;
+use super::machine::{Incident, Machine};
 use crate::finding::{Candidate, Kind, Place};
 use crate::ir::{Loc, Site};
 
@@ -102,13 +102,15 @@ impl<'a> Targets<'a> {
         is_leak(incident.kind) && candidate.kind == incident.kind || places.any(|loc| self.is_at(&candidate.place, loc))
     }
 
-    /// Whether the block that `incident` misused was freed or allocated where the target says.
-    pub(super) fn has_same_history(&self, target: usize, incident: &Incident, contexts: &Contexts) -> bool {
-        let Candidate { source, goal, .. } = self.all[target].candidate;
-        let mut sites = incident.history.iter().flat_map(|&context| contexts.sites(context));
-        incident.history.is_empty()
-            || goal.source.is_none()
-            || sites.any(|site| self.is_at(source, self.image.program.inst(site).loc))
+    /// Whether the bad value in `incident` came from where the target says, as far as a run can tell.
+    pub(super) fn has_same_source(&self, target: usize, incident: &Incident, machine: &Machine) -> bool {
+        let Candidate { source, goal, kind, .. } = self.all[target].candidate;
+        let Some(site) = goal.source else { return true };
+        if *kind == Kind::NullDereference && goal.failures.contains(&site) {
+            return machine.record.failures.iter().any(|failure| failure.site == site);
+        }
+        let mut history = machine.contexts.sites(incident.history);
+        incident.history.is_none() || history.any(|site| self.is_at(source, self.image.program.inst(site).loc))
     }
 
     fn is_at(&self, place: &Place, loc: Loc) -> bool {

@@ -222,15 +222,13 @@ impl Machine<'_> {
                 break;
             }
         }
-        // No branch asks for a long line, but it is what fills and regrows buffers.
-        if let Some(Unknown::Byte(source, offset)) = line.first().and_then(|&first| self.symbols.as_unknown(first))
-            && line.len() < limit.min(LONG_LINE.len())
-        {
+        if let Some(Unknown::Byte(source, offset)) = line.last().and_then(|&last| self.symbols.as_unknown(last)) {
+            self.text_files.insert(source);
+            // No branch asks for a long line, but it is what fills and regrows buffers.
             let letters = &LONG_LINE[..limit.min(LONG_LINE.len())];
-            self.fork(
-                Change::Insert { source, offset: offset + line.len() as u32 - 1, bytes: [letters, b""] },
-                Way::Aside,
-            );
+            if line.len() < letters.len() {
+                self.fork(Change::Insert { source, offset, bytes: [letters, b""] }, Way::Aside);
+            }
         }
         Ok(line)
     }

@@ -1,10 +1,8 @@
 //! Loads and stores, and the faults that they can have.
 
-use smallvec::smallvec;
-
 use super::{Halt, Machine, Step};
 use crate::exec::memory::{State, Storage, locate};
-use crate::exec::outcome::Stop;
+use crate::exec::outcome::{End, Stop};
 use crate::exec::value::Value;
 use crate::finding::Kind;
 use crate::ir::{CompareOp, Op, Operand, Reg};
@@ -248,13 +246,9 @@ impl Machine<'_> {
 
     /// Faults on the object at `address`, which was freed or has gone out of scope.
     pub(super) fn fault_on_dead(&mut self, kind: Kind, address: u64) -> Halt {
-        let history = self.memory.object(address).map_or(smallvec![], |object| match object.state {
-            State::Freed(freed) => smallvec![freed, object.origin],
-            _ => smallvec![],
-        });
-        let halt = self.fault(kind, &[]);
-        self.record.incidents.last_mut().expect("one was just added").history = history;
-        halt
+        let state = self.memory.object(address).map(|object| object.state);
+        self.report(kind, &[]).history = if let Some(State::Freed(freed)) = state { freed } else { None };
+        self.end(End::Faulted)
     }
 
     /// Checks an index against its array's declared length, as `-fsanitize=array-bounds` does.

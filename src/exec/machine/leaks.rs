@@ -1,5 +1,6 @@
 //! What is lost when a run ends, found as LSan finds it: by scanning for anything that looks like a reference.
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::{Incident, Machine};
@@ -31,16 +32,26 @@ impl Machine<'_> {
             }
         }
 
-        let blocks = objects.iter().zip(is_held).filter(|(object, is_held)| object.state == State::Live && !is_held);
-        let blocks = blocks.filter_map(|(object, _)| match object.storage {
-            Storage::Heap(family) if family.is_memory() => Some((Kind::MemoryLeak, object.origin)),
-            Storage::Heap(_) => Some((Kind::ResourceLeak, object.origin)),
-            _ => None,
+        let is_lost = |&(id, object): &(usize, &Object)| object.state == State::Live && is_heap(object) && !is_held[id];
+        let blocks = || objects.iter().enumerate().filter(is_lost);
+        let links =
+            blocks().flat_map(|(id, object)| object.words().map(|word| locate(word).0).filter(move |&to| to != id));
+        let owned: FxHashSet<usize> = links.collect();
+        let blocks = blocks().map(|(id, object)| match object.storage {
+            Storage::Heap(family) if family.is_memory() => (Kind::MemoryLeak, object.origin, owned.contains(&id)),
+            _ => (Kind::ResourceLeak, object.origin, false),
         });
-        let mut lost: Vec<_> = blocks.chain(descriptors.iter().map(|lost| (Kind::ResourceLeak, lost.1))).collect();
+        let mut lost: Vec<_> =
+            blocks.chain(descriptors.iter().map(|lost| (Kind::ResourceLeak, lost.1, false))).collect();
         lost.sort_unstable();
         lost.dedup();
-        let incident = |(kind, context)| Incident { kind, context, history: SmallVec::new(), causes: SmallVec::new() };
+        let incident = |(kind, context, is_secondary)| Incident {
+            kind,
+            context,
+            history: context,
+            is_secondary,
+            causes: SmallVec::new(),
+        };
         self.record.incidents.extend(lost.into_iter().map(incident));
     }
 }

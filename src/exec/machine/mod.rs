@@ -46,6 +46,8 @@ pub(super) struct Machine<'a> {
     /// How often this run entered each block; it saturates.
     pub visits: Vec<u8>,
 
+    /// The files that some run has read by lines, and that should therefore grow by letters.
+    pub text_files: FxHashSet<SourceId>,
     /// Whether a file that the input does not mention exists, empty.
     pub invents_files: bool,
     /// A run with this many injected failures leaves no forks for more.
@@ -95,8 +97,10 @@ pub(super) struct Record {
 pub(super) struct Incident {
     pub kind: Kind,
     pub context: Context,
-    /// For a use or release of a freed block, where it was freed and allocated.
-    pub history: SmallVec<[Context; 2]>,
+    /// Where the block was freed or, for a leak, acquired.
+    pub history: Context,
+    /// A sanitizer would report another fault in its place: the first unset value, or the lost owner of a lost block.
+    pub is_secondary: bool,
     /// The address, size or divisor at fault, as far as it depends on the input.
     pub causes: SmallVec<[Term; 2]>,
 }
@@ -142,6 +146,7 @@ impl<'a> Machine<'a> {
             tables: lookup::Tables::default(),
             switches: decisions::Switches::default(),
             visits: vec![0; image.block_count],
+            text_files: FxHashSet::default(),
             invents_files: true,
             max_failures: 0,
             input: Input::default(),
@@ -213,7 +218,7 @@ impl<'a> Machine<'a> {
     pub(super) fn report(&mut self, kind: Kind, causes: &[Value]) -> &mut Incident {
         let context = self.context();
         let causes = causes.iter().filter(|cause| cause.has_term()).map(|cause| cause.term).collect();
-        self.record.incidents.push(Incident { kind, context, history: SmallVec::new(), causes });
+        self.record.incidents.push(Incident { kind, context, history: None, is_secondary: false, causes });
         self.record.incidents.last_mut().expect("one was just added")
     }
 
@@ -237,7 +242,8 @@ impl<'a> Machine<'a> {
         self.approximate(Stop::Unset);
         let (context, incidents) = (self.context(), &self.record.incidents);
         if incidents.len() < MAX_REPORTED && incidents.iter().all(|incident| incident.context != context) {
-            self.report(Kind::UninitializedRead, &[]);
+            let is_secondary = incidents.iter().any(|incident| incident.kind == Kind::UninitializedRead);
+            self.report(Kind::UninitializedRead, &[]).is_secondary = is_secondary;
         }
     }
 

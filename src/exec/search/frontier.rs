@@ -38,6 +38,8 @@ pub(super) struct Frontier {
 pub(super) struct Trace {
     pub input: Input,
     pub constraints: Vec<Term>,
+    /// Of the input.
+    size: usize,
 }
 
 pub(super) struct Pending {
@@ -103,7 +105,7 @@ impl Frontier {
         let mut input = machine.input.clone();
         input.failures = machine.record.failures.clone();
         let order = if novelty == Novelty::None { -(input.size() as i64) } else { serial as i64 };
-        let trace = Rc::new(Trace { input, constraints: path.constraints.clone() });
+        let trace = Rc::new(Trace { size: input.size(), input, constraints: path.constraints.clone() });
         for alike in forks.chunk_by(|a, b| a.0 == b.0) {
             let (first, rest) = alike.split_at(alike.len().min(PER_RUN));
             self.has_dropped |= rest.len() > PER_RUN;
@@ -132,7 +134,8 @@ impl Frontier {
         }
         group.pending.insert(group.pending.partition_point(|other| other.merit < pending.merit), pending);
         if group.pending.len() > GROUP_SIZE {
-            let worst = usize::from(group.richest_waiting() == 0);
+            let spared = [group.richest_waiting(), group.smallest_waiting()];
+            let worst = (0..GROUP_SIZE).find(|index| !spared.contains(index)).expect("few are spared");
             self.seen.remove(&group.pending.remove(worst).fork.name);
             self.has_dropped = true;
         }
@@ -240,14 +243,26 @@ impl Frontier {
 }
 
 impl Group {
-    /// Tries alternate between the fork with the most behind it and the one of most merit.
+    /// Tries go round the fork with the most behind it, the one of most merit, and the one with the least input.
     fn next(&self) -> usize {
-        if self.tries.is_multiple_of(2) { self.richest_waiting() } else { self.pending.len() - 1 }
+        match self.tries % 3 {
+            0 => self.richest_waiting(),
+            1 => self.pending.len() - 1,
+            _ => self.smallest_waiting(),
+        }
     }
 
     fn richest_waiting(&self) -> usize {
-        let richness = |&index: &usize| (Reverse(self.pending[index].fork.failures), self.pending[index].fork.blocks);
-        (0..self.pending.len()).max_by_key(richness).expect("a queued group has forks")
+        self.best_waiting(|pending| pending.fork.blocks)
+    }
+
+    fn smallest_waiting(&self) -> usize {
+        self.best_waiting(|pending| Reverse((pending.trace.size, pending.fork.steps)))
+    }
+
+    fn best_waiting<K: Ord>(&self, key: impl Fn(&Pending) -> K) -> usize {
+        let keys = self.pending.iter().map(|pending| (Reverse(pending.fork.failures), key(pending)));
+        keys.zip(0..).max().expect("a queued group has forks").1
     }
 }
 

@@ -3,6 +3,7 @@
 mod compass;
 mod coverage;
 mod frontier;
+mod graft;
 mod routes;
 mod shortcut;
 mod sightings;
@@ -12,6 +13,7 @@ mod variations;
 use self::compass::Compass;
 use self::coverage::{Coverage, Novelty};
 use self::frontier::{Frontier, Outlook, Pick};
+use self::graft::Champion;
 pub(super) use self::routes::Routes;
 use self::sightings::{Quality, Sighting};
 use self::solve::{Query, Solution};
@@ -32,6 +34,7 @@ pub(super) struct Search<'a> {
     coverage: Coverage,
     compass: Compass<'a>,
     frontier: Frontier,
+    champion: Champion,
     sightings: Vec<Option<Sighting>>,
     /// For each target, how many runs through its sink have been retraced.
     retraced: Vec<u8>,
@@ -74,6 +77,7 @@ impl<'a> Search<'a> {
             coverage: Coverage::new(image.block_count),
             compass: Compass::new(routes),
             frontier: Frontier::default(),
+            champion: Champion::default(),
             sightings: candidates.iter().map(|_| None).collect(),
             gap: (!is_certain).then_some(Stop::Unsupported("a static constructor that may be linked in")),
             retraced: vec![0; candidates.len()],
@@ -200,6 +204,7 @@ impl<'a> Search<'a> {
             novelty = Novelty::None;
         }
         self.retrace(novelty);
+        self.consider_as_champion();
         self.compass.update(&self.machine, &self.coverage, self.work());
         let (serial, (frontier, outlook)) = (self.runs, &mut self.outlook());
         frontier.add(outlook, novelty, serial);
@@ -251,6 +256,12 @@ impl<'a> Search<'a> {
                 .solve(pick, before, condition, is_new)
                 .or_else(|| is_new.then(|| self.gamble(pick, condition))?)?,
         };
+        if let Change::Branch(condition) = fork.change
+            && !self.may_prove()
+            && pick.tries % 3 != 2
+        {
+            self.graft(&mut input, before.iter().copied().chain([condition]));
+        }
         let luck = mix((pick.tries, self.runs));
         input.assign(&values, &self.machine.symbols.sources, |source, at| self.filler(&trace.input, source, at, luck));
         Some(input)

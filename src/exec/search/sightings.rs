@@ -3,14 +3,14 @@
 use super::Search;
 use crate::exec::input::{Input, Source, SourceId, Unknown};
 use crate::exec::machine::Incident;
-use crate::finding::{Action, Argument, Entry, Kind, Witness};
+use crate::finding::{Action, Argument, Entry, Witness};
 
 /// How well a fault bears a target out, worst first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Quality {
     /// A client's number that the library never compares caused it.
     Unchecked,
-    /// The block was freed elsewhere, or another unset value was used first.
+    /// The bad value came from elsewhere, or a sanitizer would report another fault instead.
     Doubtful,
     Exact,
 }
@@ -28,23 +28,21 @@ const SHRINKING_RUNS: u64 = 150;
 impl Search<'_> {
     /// The targets that the last run reached.
     fn reached(&mut self) -> Vec<(usize, Quality)> {
-        let (mut reached, mut has_used_unset) = (Vec::new(), false);
+        let mut reached = Vec::new();
         for incident in self.machine.record.incidents.clone() {
-            let is_unset_use = incident.kind == Kind::UninitializedRead;
             let targets = self.machine.targets.matching(&incident, &self.machine.contexts);
             if targets.is_empty() && self.may_prove() {
                 self.strays.push(incident.clone());
             }
             for target in targets {
-                let is_same = self.machine.targets.has_same_history(target, &incident, &self.machine.contexts);
+                let is_same = self.machine.targets.has_same_source(target, &incident, &self.machine);
                 let quality = match () {
                     () if self.is_unchecked(&incident) => Quality::Unchecked,
-                    () if !is_same || is_unset_use && has_used_unset => Quality::Doubtful,
+                    () if !is_same || incident.is_secondary => Quality::Doubtful,
                     () => Quality::Exact,
                 };
                 reached.push((target, quality));
             }
-            has_used_unset |= is_unset_use;
         }
         reached
     }

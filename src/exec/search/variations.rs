@@ -76,7 +76,10 @@ impl Search<'_> {
 
     /// The byte at `offset` of an input that grows: a letter, zero, its last byte or all of it again, as `luck` has it.
     pub(super) fn filler(&self, before: &Input, source: SourceId, offset: usize, luck: u64) -> u8 {
-        let (bytes, is_text) = (before.bytes(source), self.machine.symbols.sources.get(source).is_text());
+        let (bytes, is_text) = (
+            before.bytes(source),
+            self.machine.symbols.sources.get(source).is_text() || self.machine.text_files.contains(&source),
+        );
         match (luck % 4, bytes.last()) {
             (0, Some(&last)) => last,
             (1, Some(_)) => bytes[offset % bytes.len()],
