@@ -120,6 +120,8 @@ pub(super) enum Part {
     Released,
     /// True while the function answers for it: it was acquired, and has been neither released nor handed on.
     Owned,
+    /// The length of the string that starts here. It is only ever an input.
+    Length,
     /// The [`Taint`] bits of the text that starts here.
     Taint,
 }

@@ -6,6 +6,7 @@ mod build;
 mod calls;
 mod dependence;
 mod draft;
+mod matching;
 mod naming;
 mod spec;
 mod summary;
@@ -14,12 +15,13 @@ mod values;
 mod writes;
 
 pub use address::Region;
-pub use build::{Context, build};
+pub use build::{Context, Sequence, build, build_sequence};
 pub use calls::{CallGraph, Schedule};
 pub use dependence::{
     CallInstance, Definition, Graph, Input, InputCell, ObjectKind, Origin, OriginKind, Role, Taint, Use, Variable,
 };
 pub use draft::Draft;
+pub use matching::match_states;
 pub use trail::Trail;
 pub use values::{Carries, Target, Values};
 

@@ -1,6 +1,6 @@
 //! Inputs in the words of the source.
 
-use super::dependence::Access;
+use super::dependence::{Access, Part};
 use super::{Definition, Graph, Input, InputId, Region};
 use crate::ir::Program;
 use crate::smt::{Node, Term};
@@ -14,6 +14,7 @@ impl Graph {
                 let name = body.parameter_names.get(position).filter(|name| !name.is_empty());
                 name.cloned().unwrap_or_else(|| format!("arg{position}"))
             }
+            Input::Cell(cell) if cell.part == Part::Length => format!("strlen({})", self.base_name(program, cell.base)),
             Input::Cell(cell) => self.cell_name(program, &self.base_name(program, cell.base), cell.offset, cell.access),
         }
     }

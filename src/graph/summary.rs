@@ -49,8 +49,10 @@ pub(super) struct Effect {
 
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum Action {
-    /// Reads or writes through the pointer.
-    Access,
+    /// Reads or writes through the pointer, perhaps only once it is known not to be null.
+    Access {
+        is_checked: bool,
+    },
     /// Touches this many bytes there.
     Span(Term),
     Release {

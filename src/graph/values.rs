@@ -179,7 +179,8 @@ impl Values {
     }
 
     pub(super) fn is_pointer(&self, term: Term) -> bool {
-        self.pointers.contains(&term) || self.terms.as_const(term).and_then(Region::of).is_some()
+        let is_sum = matches!(self.terms.node(term), Node::Binary(BinOp::Add, a, b) if self.pointers.contains(&a) || self.pointers.contains(&b));
+        is_sum || self.pointers.contains(&term) || self.terms.as_const(term).and_then(Region::of).is_some()
     }
 
     pub fn carries(&mut self, term: Term) -> Carries {
@@ -241,7 +242,10 @@ impl Values {
             Node::Const(address, _) if is_word && let Some((region, offset)) = Region::of(address) => {
                 Rc::new([Target { guard: Term::TRUE, base: self.address(region), offset: self.word(offset) }])
             }
-            Node::Binary(BinOp::Add, left, right) if is_word => {
+            Node::Binary(BinOp::Add, left, right)
+                if is_word
+                    && (self.is_pointer(left) || self.is_pointer(right) || self.terms.as_const(right).is_some()) =>
+            {
                 let is_swapped = self.is_pointer(right) && !self.is_pointer(left);
                 let (pointer, step) = if is_swapped { (right, left) } else { (left, right) };
                 let inner = self.targets(pointer);

@@ -121,6 +121,8 @@ pub enum Returns {
     Inside(usize),
     /// The length of this argument's string.
     Length(usize),
+    /// The length of some prefix of this argument's string.
+    Prefix(usize),
     /// A count from 0 to this argument.
     UpTo(usize),
     /// A signed number between these two, inclusive.

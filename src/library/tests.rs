@@ -34,7 +34,7 @@ fn argument_numbers_agree() {
         }
         match model.returns {
             Returns::Arg(arg) | Returns::Inside(arg) => assert!(is_pointer(arg), "{name} returns no buffer"),
-            Returns::Length(arg) => read.push(arg),
+            Returns::Length(arg) | Returns::Prefix(arg) => read.push(arg),
             Returns::UpTo(arg) => numbers.push(arg),
             Returns::Range(low, high) => assert!(low <= high, "{name} has an empty range"),
             _ => {}

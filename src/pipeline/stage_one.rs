@@ -49,7 +49,8 @@ pub fn run(
     let done = AtomicUsize::new(0);
     let step = || progress(done.fetch_add(1, Ordering::Relaxed) + 1, program.functions.len() + subjects.len());
     let calls = CallGraph::new(program);
-    let analysed = build_graphs(program, &calls, library, &checkers::ALL, &step);
+    let context = Context::new(program, &calls, library);
+    let analysed = build_graphs(&context, &checkers::ALL, &step);
     let graphs = analysed.iter().map(|result| result.as_ref().ok().map(|analysed| analysed.graph.clone())).collect();
     let graphs = Graphs { program, calls: &calls, graphs };
     let solve = |&function: &FuncId| {
@@ -77,13 +78,22 @@ pub fn run(
             (solved, _) => coverage.problems.extend(solved.err().map(|why| format!("{name} was not analysed: {why}"))),
         }
     }
+    for solved in solve_sequences(&context, &graphs) {
+        match solved {
+            Ok((found, tally)) => {
+                candidates.extend(found);
+                coverage.solving += tally;
+            }
+            Err(why) => coverage.problems.push(format!("a sequence of calls was not analysed: {why}")),
+        }
+    }
     distinct(candidates).into_iter().for_each(emit);
     coverage
 }
 
 /// The inferred triples of the project's functions, or of those with this name.
 pub fn specs(program: &Program, library: &Library, name: Option<&str>) -> Vec<String> {
-    let analysed = build_graphs(program, &CallGraph::new(program), library, &[], &|| ());
+    let analysed = build_graphs(&Context::new(program, &CallGraph::new(program), library), &[], &|| ());
     let is_wanted = |&function: &FuncId| {
         program.is_subject(function) && name.is_none_or(|name| program.functions[function].name == name)
     };
@@ -94,13 +104,12 @@ pub fn specs(program: &Program, library: &Library, name: Option<&str>) -> Vec<St
 }
 
 fn build_graphs(
-    program: &Program,
-    calls: &CallGraph,
-    library: &Library,
+    context: &Context,
     checkers: &[&'static Checker],
     step: &(dyn Fn() + Sync),
 ) -> IndexVec<FuncId, Result<Analysed, String>> {
-    let (context, schedule) = rayon::join(|| Context::new(program, calls, library), || Schedule::new(program, calls));
+    let (program, calls) = (context.program, context.calls);
+    let schedule = Schedule::new(program, calls);
     let results: IndexVec<FuncId, OnceLock<Result<Analysed, String>>> =
         program.functions.iter().map(|_| OnceLock::new()).collect();
     let analyse = |function: FuncId| {
@@ -109,8 +118,8 @@ fn build_graphs(
         };
         // Recursion is unrolled twice: the inner graph's own recursive calls are abstract.
         let is_recursive = calls.callees(function).contains(&function);
-        let inner = is_recursive.then(|| Arc::new(graph::build(&context, function, &finished).finish(Vec::new())));
-        let mut draft = graph::build(&context, function, &|callee| {
+        let inner = is_recursive.then(|| Arc::new(graph::build(context, function, &finished).finish(Vec::new())));
+        let mut draft = graph::build(context, function, &|callee| {
             if callee == function { inner.clone() } else { finished(callee) }
         });
         let mut flows =
@@ -125,6 +134,21 @@ fn build_graphs(
         step();
     });
     results.into_iter().map(|result| result.into_inner().unwrap_or_else(|| Err("it has no body".to_owned()))).collect()
+}
+
+/// State between calls: each promising pair of public functions is analysed as if a client called them in turn.
+fn solve_sequences(context: &Context, graphs: &Graphs) -> Vec<Result<(Vec<Candidate>, Tally), String>> {
+    let program = context.program;
+    let is_public =
+        |graph: &&Arc<Graph>| program.functions[graph.function].is_public && program.is_subject(graph.function);
+    let public: Vec<_> = graphs.graphs.iter().flatten().filter(is_public).cloned().collect();
+    let analyse = |sequence| {
+        let mut draft = graph::build_sequence(context, sequence);
+        let mut flows = sparse::search_sequence(program, &mut draft, sequence, &checkers::ALL);
+        solve(graphs, &Analysed { graph: Arc::new(draft.finish(flows.terms())), flows, was_cut: false })
+    };
+    let sequences = graph::match_states(program, &public);
+    sequences.par_iter().map(|sequence| guarded(|| analyse(sequence))).collect()
 }
 
 fn solve(graphs: &Graphs, analysed: &Analysed) -> (Vec<Candidate>, Tally) {

@@ -4,20 +4,19 @@ use super::Wording;
 use super::judge::Feasible;
 use super::naming::{own_site, subject};
 use crate::finding::{Assignment, Candidate, FindingId, Goal, Place, Step};
-use crate::graph::{Definition, Input, Role};
+use crate::graph::{Definition, Input, Role, Trail};
 use crate::ir::{Op, Operand, Program, Site, Type};
 use crate::smt::signed;
 
 /// `None` if the fault lies wholly outside the project's own code. Candidates that read alike get the same id.
 pub fn describe(program: &Program, found: &Feasible) -> Option<Candidate> {
     let flow = found.flow;
-    let down_to = |trail: &crate::graph::Trail| found.calls.iter().copied().chain(trail.sites()).collect::<Vec<_>>();
-    let to_sink = if flow.role == Role::Abandoned {
-        [&found.calls[..], &[flow.sink.first()]].concat()
-    } else {
-        down_to(&flow.sink)
+    let down_to = |trail: &Trail, most| {
+        let sites = trail.sites().skip(flow.after.is_some().into()).take(most);
+        found.calls.iter().copied().chain(sites).collect::<Vec<_>>()
     };
-    let to_source = flow.source.as_ref().map(|source| down_to(&source.trail));
+    let to_sink = down_to(&flow.sink, if flow.role == Role::Abandoned { 1 } else { usize::MAX });
+    let to_source = flow.source.as_ref().map(|source| down_to(&source.trail, usize::MAX));
     let site = own_site(program, to_sink.iter().copied())?;
     let place = Place::of(program, site);
     let source_site = to_source.as_ref().and_then(|sites| own_site(program, sites.iter().copied()));
@@ -46,7 +45,7 @@ pub fn describe(program: &Program, found: &Feasible) -> Option<Candidate> {
             root: found.root.function,
             calls: calls.to_vec(),
             arguments: arguments(program, found),
-            after: None,
+            after: flow.after,
         },
         place,
         source,

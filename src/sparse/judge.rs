@@ -14,8 +14,8 @@ use crate::graph::{CallGraph, Definition, Graph, Input};
 use crate::ir::{FuncId, Program, Site, Type};
 use crate::smt::{Term, Var};
 
-const FIRM_BUDGET: Budget = Budget { slice: 1_500, work: 20_000, z3_calls: 1 };
-const GUESS_BUDGET: Budget = Budget { slice: 200, work: 1_000, z3_calls: 0 };
+const FIRM_BUDGET: Budget = Budget { aside: 800, slice: 2_000, work: 16_000, z3_calls: 1 };
+const GUESS_BUDGET: Budget = Budget { aside: 200, slice: 300, work: 1_000, z3_calls: 0 };
 /// How many callers deep a latent flow is carried.
 const HIGHEST_CLIMB: usize = 6;
 /// How many different sinks are reported for one source.
@@ -33,9 +33,10 @@ pub struct Graphs<'a> {
 pub struct Tally {
     /// Sources, and sinks that need none, that were asked about.
     pub groups: usize,
-    pub infeasible: usize,
     /// Candidates and guesses whose conditions were solved only in part.
-    pub out_of_budget: usize,
+    pub partly_solved: usize,
+    /// Flows that are not reported, because the budget ran out before the value had been followed through its calls.
+    pub unsolved: usize,
     pub simplified: usize,
     pub decided_cheaply: usize,
     pub given_to_z3: usize,
@@ -44,8 +45,8 @@ pub struct Tally {
 impl std::ops::AddAssign for Tally {
     fn add_assign(&mut self, other: Tally) {
         self.groups += other.groups;
-        self.infeasible += other.infeasible;
-        self.out_of_budget += other.out_of_budget;
+        self.partly_solved += other.partly_solved;
+        self.unsolved += other.unsolved;
         self.simplified += other.simplified;
         self.decided_cheaply += other.decided_cheaply;
         self.given_to_z3 += other.given_to_z3;
@@ -59,14 +60,17 @@ pub struct Feasible<'a> {
     /// The calls from `root` down to the flow's function.
     pub(super) calls: Vec<Site>,
     pub(super) model: Vec<Assigned<'a>>,
-    pub(super) is_exact: bool,
+    is_exact: bool,
+    is_followed: bool,
     pub(super) guess: Option<Guess>,
 }
 
 /// The flows of `group`, which belongs to `graph`, that can happen. They are asked about together, as most cannot.
 pub fn judge<'a>(graphs: &'a Graphs, graph: &'a Graph, group: &'a [Flow], tally: &mut Tally) -> Vec<Feasible<'a>> {
     let is_firm = group.iter().any(|flow| flow.standing == Standing::Firm);
-    let query = Query::new(graph, if is_firm { FIRM_BUDGET } else { GUESS_BUDGET });
+    let trails = group.iter().flat_map(|flow| flow.source.iter().map(|source| &source.trail).chain([&flow.sink]));
+    let route = trails.flat_map(|trail| trail.sites()).collect();
+    let query = Query::new(graph, if is_firm { FIRM_BUDGET } else { GUESS_BUDGET }, route);
     let goal = Goal { any: Vec::new(), all: Vec::new() };
     let mut climb = Climb { graphs, flows: group.iter().collect(), query, goal, calls: Vec::new(), tally };
     let mut found = Vec::new();
@@ -78,11 +82,14 @@ pub fn judge<'a>(graphs: &'a Graphs, graph: &'a Graph, group: &'a [Flow], tally:
         if !feasible.is_exact {
             climb.flows.clear();
         }
-        climb.tally.out_of_budget += usize::from(!feasible.is_exact);
-        found.push(feasible);
+        if feasible.is_followed || feasible.guess.is_some() {
+            climb.tally.partly_solved += usize::from(!feasible.is_exact);
+            found.push(feasible);
+        } else {
+            climb.tally.unsolved += 1;
+        }
     }
     tally.groups += 1;
-    tally.infeasible += usize::from(found.is_empty());
     found
 }
 
@@ -168,6 +175,7 @@ impl<'a> Climb<'a, '_> {
             calls,
             model: solution.assigned,
             is_exact: solution.is_exact,
+            is_followed: solution.is_followed,
             guess,
         }
     }

@@ -14,4 +14,4 @@ mod slice;
 pub use checker::{Checker, Fault, Source, Standing, Wording};
 pub use describe::describe;
 pub use judge::{Feasible, Graphs, Tally, judge};
-pub use search::{Flow, Flows, search};
+pub use search::{Flow, Flows, search, search_sequence};

@@ -4,17 +4,20 @@ use rustc_hash::FxHashSet;
 
 use super::Tally;
 use super::slice::{Instance, Slice};
-use crate::graph::{Definition, Graph, OriginKind};
+use crate::graph::{Definition, Graph, OriginKind, Region};
+use crate::ir::Site;
 use crate::smt::{self, Answer, BinOp, Evaluator, Layer, Model, Node, Term, Var};
 
 /// Z3's budget for one query, in its own units of work.
-const RLIMIT: u32 = 100_000;
+const RLIMIT: u32 = 40_000;
 /// How many nodes the first round opens. Each round opens half as many again as the last.
 const FIRST_QUOTA: usize = 16;
 
 /// How much work a group of flows gets.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Budget {
+    /// A slice of more nodes than this is opened further only along the flow's route.
+    pub(super) aside: usize,
     /// A slice of more nodes than this is not opened further.
     pub(super) slice: usize,
     /// Cloned nodes, over all rounds and contexts.
@@ -25,6 +28,10 @@ pub(super) struct Budget {
 pub(super) struct Query<'a> {
     pub(super) slice: Slice<'a>,
     budget: Budget,
+    /// The calls that the flows pass through.
+    route: FxHashSet<Site>,
+    /// Inputs that a model has made point to an object that did not exist yet.
+    older: Vec<Term>,
     model: Model,
 }
 
@@ -41,6 +48,8 @@ pub(super) struct Solution<'a> {
     pub(super) assigned: Vec<Assigned<'a>>,
     /// It rests on no closed node, so it is a model of the whole condition.
     pub(super) is_exact: bool,
+    /// It rests on no closed node of the calls that the value flows through.
+    pub(super) is_followed: bool,
 }
 
 /// The value of a variable that a model rests on.
@@ -64,8 +73,8 @@ pub(super) enum Nature {
 }
 
 impl<'a> Query<'a> {
-    pub(super) fn new(graph: &'a Graph, budget: Budget) -> Query<'a> {
-        Query { slice: Slice::new(graph), budget, model: Model::new() }
+    pub(super) fn new(graph: &'a Graph, budget: Budget, route: FxHashSet<Site>) -> Query<'a> {
+        Query { slice: Slice::new(graph), budget, route, older: Vec::new(), model: Model::new() }
     }
 
     pub(super) fn is_spent(&self) -> bool {
@@ -89,13 +98,15 @@ impl<'a> Query<'a> {
             let whole = self.slice.terms.all(parts);
             let whole = self.slice.with_facts(whole);
             let required = require(&mut self.slice);
-            let whole = self.slice.terms.and(whole, required);
+            let whole = self.slice.terms.all(self.older.iter().copied().chain([whole, required]));
             self.budget.work = self.budget.work.saturating_sub(self.slice.size());
 
             match self.decide(whole, tally) {
                 Answer::Sat(model) => self.model = model,
                 Answer::Unsat => return None,
-                Answer::Unknown => return Some(Solution { choice: 0, assigned: Vec::new(), is_exact: false }),
+                Answer::Unknown => {
+                    return Some(Solution { choice: 0, assigned: Vec::new(), is_exact: false, is_followed: false });
+                }
             }
             let mut values = Evaluator::new(&self.model);
             let support = self.support(whole, &mut values);
@@ -104,16 +115,37 @@ impl<'a> Query<'a> {
                 .map(|&(var, _)| self.slice.meaning(var))
                 .filter(|&node| self.slice.is_closed(node))
                 .collect();
-            if closed.is_empty() || self.is_spent() || self.slice.size() > self.budget.slice {
+            let known = self.older.len();
+            self.older.extend(
+                support.iter().filter_map(|&(var, _)| Query::anachronism(&mut self.slice, var, self.model.get(var))),
+            );
+            let is_exact = closed.is_empty();
+            let is_on_route =
+                |node: &Instance| self.slice.call_of(*node).is_some_and(|site| self.route.contains(&site));
+            let is_followed = !closed.iter().any(is_on_route);
+            if !is_followed || self.slice.size() > self.budget.aside {
+                closed.retain(|node| is_on_route(node) || !is_followed && self.slice.call_of(*node).is_none());
+            }
+            let is_final = closed.is_empty() && self.older.len() == known;
+            if is_final || self.is_spent() || self.slice.size() > self.budget.slice {
                 let choice =
                     choices.iter().position(|&choice| values.eval(&self.slice.terms, choice) == 1).unwrap_or(0);
                 let assigned = support.into_iter().filter_map(|(var, width)| self.assigned(var, width)).collect();
-                return Some(Solution { choice, assigned, is_exact: closed.is_empty() });
+                return Some(Solution { choice, assigned, is_exact, is_followed });
             }
             closed.sort_by_cached_key(|&node| self.slice.weight(node));
             self.slice.open(&closed, quota.max(closed.len()));
             quota += quota / 2;
         }
+    }
+
+    /// A condition that rules out the model's value for `var`, if that is an input which points to a newer object.
+    fn anachronism(slice: &mut Slice, var: Var, value: u64) -> Option<Term> {
+        let Some((region @ Region::Local(_), _)) = Region::of(value) else { return None };
+        let Definition::Input(_) = slice.variable(slice.meaning(var))?.definition else { return None };
+        let terms = &mut slice.terms;
+        let (input, first) = (terms.var(var, 64), terms.constant(region.start() & 0xff << 56, 64));
+        Some(terms.ult(input, first))
     }
 
     fn decide(&mut self, goal: Term, tally: &mut Tally) -> Answer {

@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Checker, Source, Standing};
-use crate::finding::Kind;
-use crate::graph::{Draft, Role, Trail};
-use crate::ir::Program;
+use super::{Checker, Fault, Source, Standing};
+use crate::finding::{Guess, Kind};
+use crate::graph::{Draft, Role, Sequence, Trail};
+use crate::ir::{FileRole, FuncId, Program, Site};
 use crate::smt::Term;
 
 /// How many of the uses that one source reaches are looked at.
@@ -19,6 +19,8 @@ pub struct Flow {
     pub sink: Trail,
     pub condition: Term,
     pub standing: Standing,
+    /// For state between calls: the function that is called first. Both trails then start with a stand-in for a call.
+    pub after: Option<FuncId>,
 }
 
 /// A function's flows, in groups that share a source or, having none, a sink. Each group is in program order.
@@ -45,7 +47,7 @@ impl Flows {
 #[derive(PartialEq, Eq, Hash)]
 enum Shared {
     Source(Term),
-    Sink(Kind, crate::ir::Site),
+    Sink(Kind, Site),
 }
 
 pub fn search(program: &Program, draft: &mut Draft, checkers: &[&'static Checker]) -> Flows {
@@ -55,6 +57,9 @@ pub fn search(program: &Program, draft: &mut Draft, checkers: &[&'static Checker
     for usage in &draft.uses {
         for &checker in checkers {
             for fault in (checker.faults)(program, &mut draft.values, usage) {
+                if usage.role != Role::AccessedObject && is_library_business(program, &fault, &usage.trail) {
+                    continue;
+                }
                 let terms = &mut draft.values.terms;
                 let happens = terms.and(usage.condition, fault.condition);
                 if happens == Term::FALSE || terms.contradicts(usage.condition, fault.condition) {
@@ -79,9 +84,42 @@ pub fn search(program: &Program, draft: &mut Draft, checkers: &[&'static Checker
                 }
                 *earlier = terms.or(*earlier, happens);
                 let (source, standing) = (fault.source, fault.standing);
-                group.push(Flow { checker, source, role: usage.role, sink: usage.trail.clone(), condition, standing });
+                group.push(Flow {
+                    checker,
+                    source,
+                    role: usage.role,
+                    sink: usage.trail.clone(),
+                    condition,
+                    standing,
+                    after: None,
+                });
             }
         }
     }
     flows
+}
+
+/// The flows of a sequence's draft that start in its first call and end in its second, as guesses.
+pub fn search_sequence(
+    program: &Program,
+    draft: &mut Draft,
+    sequence: &Sequence,
+    checkers: &[&'static Checker],
+) -> Flows {
+    let [first, second] = sequence.sites();
+    draft.uses.retain(|usage| usage.trail.first() == if usage.role == Role::Abandoned { first } else { second });
+    let mut flows = search(program, draft, checkers);
+    flows.groups.retain(|group| {
+        group.iter().any(|flow| flow.source.as_ref().is_some_and(|source| source.trail.first() == first))
+    });
+    for flow in flows.groups.iter_mut().flatten() {
+        (flow.standing, flow.after) = (Standing::Guess(Guess::StateBetweenCalls), Some(first.function));
+    }
+    flows
+}
+
+/// Whether the flow lies wholly within system headers. A container's invariants rule those out, in ways we cannot see.
+fn is_library_business(program: &Program, fault: &Fault, sink: &Trail) -> bool {
+    let is_system = |trail: &Trail| program.files[program.inst(trail.last()).loc.file].role == FileRole::System;
+    is_system(sink) && fault.source.as_ref().is_none_or(|source| is_system(&source.trail))
 }

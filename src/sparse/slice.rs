@@ -10,6 +10,7 @@ use index_vec::IndexVec;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::graph::{CallId, CallInstance, Definition, Graph, ObjectId, Region, Variable};
+use crate::ir::Site;
 use crate::smt::{BinOp, Node, Term, Terms, Var};
 
 /// A node that is made of no more nodes than this is cloned without being opened.
@@ -102,6 +103,14 @@ impl<'a> Slice<'a> {
             None => self.graph(node.0).terms.size(node.1) > SMALL,
         };
         has_more && !self.opened.contains(&node)
+    }
+
+    /// The call that a node is in or, for an import, stands for. The flow's own function and its callers have none.
+    pub(super) fn call_of(&self, node @ (frame, _): Instance) -> Option<Site> {
+        match self.variable(node).map(|variable| variable.definition) {
+            Some(Definition::Import { call, .. }) => Some(self.graph(frame).calls[call].site),
+            _ => self.frames[frame].caller.filter(|&(outer, _)| outer < frame).map(|(_, call)| call.site),
+        }
     }
 
     /// How much lies directly behind a closed node.

@@ -89,6 +89,7 @@ impl Builder<'_> {
                     let pointer = self.import_pointer(cell.base, cell.offset, binding);
                     match cell.part {
                         Part::Taint => self.taint(pointer),
+                        Part::Length => self.length(pointer, site.site),
                         _ => self.load(pointer, cell.access),
                     }
                 }
@@ -106,7 +107,7 @@ impl Builder<'_> {
         }
         let value = self.import_pointer(effect.base, effect.offset, binding);
         match effect.action {
-            Action::Access => self.check_access(value, None, guard, at),
+            Action::Access { is_checked } => self.check_access(value, None, is_checked, guard, at),
             Action::Span(size) => {
                 let size = self.import(size, binding);
                 for pointee in self.pointees(value) {

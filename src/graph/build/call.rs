@@ -48,7 +48,7 @@ impl Builder<'_> {
         true
     }
 
-    fn is_part_of_struct(&self, operand: Operand) -> bool {
+    pub(super) fn is_part_of_struct(&self, operand: Operand) -> bool {
         let Some(Op::Load { address, .. }) = self.pointers.definition(operand) else { return false };
         let base = match self.pointers.definition(*address) {
             Some(Op::Offset { base, .. }) => base,
@@ -59,7 +59,7 @@ impl Builder<'_> {
 
     fn dispatch(&mut self, pointer: Operand, site: &CallSite) -> Option<Results> {
         let pointer = self.operand(pointer);
-        self.check_access(pointer, None, Term::TRUE, site.at());
+        self.check_access(pointer, None, false, Term::TRUE, site.at());
         let pointees = self.pointees(pointer).into_iter().map(|pointee| match *self.values.kind(pointee.object) {
             ObjectKind::Function(function) => Some(function),
             _ => None,

@@ -14,7 +14,7 @@ use crate::graph::dependence::{Access, Part};
 use crate::graph::summary::{Action, Effect};
 use crate::graph::trail::At;
 use crate::graph::{Carries, Input, ObjectId, ObjectKind, OriginKind, Role, Use};
-use crate::ir::{FuncId, Site};
+use crate::ir::FuncId;
 use crate::library::Family;
 use crate::smt::Term;
 
@@ -27,10 +27,6 @@ pub(super) struct Effects {
     used: FxHashMap<(Role, Term), PathId>,
     pub(super) alike: FxHashMap<(Term, Discriminant<Action>), SmallVec<[usize; 2]>>,
     pub(super) forgets: Vec<usize>,
-    /// Pointers of unknown value that the function tests for null, and where it first does.
-    tested: FxHashMap<Term, Site>,
-    /// The first accesses through pointers of unknown value, where no test has shown that they are not null.
-    bare: Vec<Use>,
     /// The callee's input whose effect is being performed.
     pub(super) replaying: Option<Term>,
     /// Releases by the current callee. It has already checked its own uses of each input against them.
@@ -58,7 +54,7 @@ impl Builder<'_> {
         }
     }
 
-    fn is_first_use(&mut self, role: Role, value: Term, guard: Term) -> bool {
+    pub(super) fn is_first_use(&mut self, role: Role, value: Term, guard: Term) -> bool {
         let is_first = self.effects.used.get(&(role, value)).is_none_or(|&path| !self.paths.has_passed(path));
         if is_first && guard == Term::TRUE {
             self.effects.used.insert((role, value), self.state.path);
@@ -66,49 +62,30 @@ impl Builder<'_> {
         is_first
     }
 
-    /// Reads or writes through `pointer`, `size` bytes if that is known.
-    pub(super) fn check_access(&mut self, pointer: Term, size: Option<Term>, guard: Term, at: At) {
-        if self.values.carries(pointer).any(Carries::NULL | Carries::UNSET) {
-            self.record(Role::Address, self.values.terms.split_offset(pointer).0, guard, at);
-        }
+    /// Reads or writes through `pointer`, `size` bytes if that is known. `is_checked` says that it is not null then.
+    pub(super) fn check_access(&mut self, pointer: Term, size: Option<Term>, is_checked: bool, guard: Term, at: At) {
+        let whole = self.values.terms.split_offset(pointer).0;
+        let is_checked = is_checked || self.is_checked(whole);
         for pointee in self.pointees(pointer) {
-            let guard = self.values.terms.and(guard, pointee.guard);
+            let (guard, base) = (self.values.terms.and(guard, pointee.guard), self.values.base(pointee.object));
             self.check_released(Role::AccessedObject, pointee.object, guard, at);
+            let is_checked = is_checked || self.is_checked(base);
             if matches!(self.values.kind(pointee.object), ObjectKind::Input(_)) {
                 let zero = self.values.word(0);
-                self.lift(Action::Access, self.values.base(pointee.object), zero, guard, at);
+                self.lift(Action::Access { is_checked }, base, zero, guard, at);
             }
-            self.note_bare_use(self.values.base(pointee.object), guard, at);
+            if !is_checked {
+                self.note_bare_use(base, guard, at);
+            }
             if let Some(size) = size {
                 self.check_span(Pointee { guard, ..pointee }, size, at);
             }
         }
-    }
-
-    pub(super) fn note_null_test(&mut self, pointer: Term, at: At) {
-        self.effects.tested.entry(pointer).or_insert(at.site);
-    }
-
-    fn note_bare_use(&mut self, base: Term, guard: Term, at: At) {
-        if self.values.terms.as_const(base).is_some() || !self.is_first_use(Role::Address, base, guard) {
-            return;
-        }
-        let is_null = self.values.terms.is_zero(base);
-        if self.settle(is_null) != Term::FALSE {
-            let condition = self.condition(guard);
-            self.effects.bare.push(Use { role: Role::Address, value: base, condition, trail: at.trail() });
-        }
-    }
-
-    /// A bare use of a pointer that the function also tests is a use of a null that starts at the test.
-    pub(super) fn record_bare_uses(&mut self) {
-        let mut nulls = FxHashMap::default();
-        for usage in std::mem::take(&mut self.effects.bare) {
-            let Some(&test) = self.effects.tested.get(&usage.value) else { continue };
-            let label =
-                *nulls.entry(usage.value).or_insert_with(|| self.values.label(OriginKind::Tested, At::site(test)));
-            let (is_null, null) = (self.values.terms.is_zero(usage.value), self.values.terms.labelled(0, 64, label));
-            self.effects.uses.push(Use { value: self.values.terms.ite(is_null, null, usage.value), ..usage });
+        if !is_checked && self.values.carries(whole).any(Carries::NULL | Carries::UNSET) {
+            self.record(Role::Address, whole, guard, at);
+            if guard == Term::TRUE && self.values.carries(whole).any(Carries::NULL) {
+                self.survive(whole);
+            }
         }
     }
 

@@ -109,7 +109,7 @@ impl Builder<'_> {
     }
 
     /// Records each object that the function can be left owning with no reference to it. Callers do not own those.
-    fn find_abandoned(&mut self, is_thrown: bool) {
+    pub(super) fn find_abandoned(&mut self, is_thrown: bool) {
         let cells = self.state.heap.cells().to_vec();
         let owned = cells.iter().filter(|cell| cell.place.part == Part::Owned && cell.value != Term::FALSE);
         let mut owned: Vec<_> = owned.map(|cell| (cell.place.object, cell.value, Term::FALSE)).collect();

@@ -3,11 +3,16 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use smallvec::SmallVec;
+
 use super::Builder;
 use super::history::Era;
 use crate::graph::ObjectId;
 use crate::graph::dependence::{Access, Part};
 use crate::smt::Term;
+
+/// A pointer that is read at a variable index may be any of up to this many that were written.
+const MOST_RIVALS: usize = 4;
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct Heap {
@@ -114,13 +119,20 @@ impl Builder<'_> {
         value.expect("a cell is not empty")
     }
 
-    /// A cell that was not written under this index may have been under another, and is then unknown.
+    /// A cell that was not written under this index may have been under another: it is one of a few, or unknown.
     fn recall_beside(&mut self, heap: &Heap, place: Place, access: Access) -> Term {
-        let rival = place.index.and_then(|_| heap.of(place.object).iter().rfind(|cell| may_alias(cell, place, access)));
-        match rival {
-            Some(rival) => self.unknown_beside(place, access, rival.value),
-            None => self.recall(place, access, heap.era),
+        let cells = if place.index.is_some() { heap.of(place.object) } else { &[] };
+        let rivals: SmallVec<[_; MOST_RIVALS]> = cells.iter().filter(|cell| may_alias(cell, place, access)).collect();
+        let Some(last) = rivals.last() else { return self.recall(place, access, heap.era) };
+        let mut value = self.unknown_beside(place, access, last.value);
+        if access.size == 8 && rivals.len() <= MOST_RIVALS {
+            for rival in rivals.into_iter().filter(|rival| rival.access.size == 8) {
+                let (mine, theirs) = (self.offset_of(place), self.offset_of(rival.place));
+                let is_same = self.values.terms.eq(mine, theirs);
+                value = self.values.terms.ite(is_same, rival.value, value);
+            }
         }
+        value
     }
 
     fn slice(&mut self, cell: &Cell, range: Range<i32>) -> Cell {

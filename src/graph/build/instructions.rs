@@ -156,7 +156,7 @@ impl Builder<'_> {
             step = self.pointers.definition(*base);
         }
         let pointer = self.operand(address);
-        self.check_access(pointer, size, Term::TRUE, at);
+        self.check_access(pointer, size, false, Term::TRUE, at);
         pointer
     }
 

@@ -13,7 +13,7 @@ use super::{Builder, width};
 use crate::graph::ObjectId;
 use crate::graph::summary::Fill;
 use crate::graph::trail::At;
-use crate::ir::{BinaryOp, BlockId, InstId, LocalId, Op, Operand, Terminator, Type};
+use crate::ir::{BinaryOp, BlockId, CompareOp, InstId, LocalId, Op, Operand, Terminator, Type};
 use crate::smt::{BinOp, Term, signed};
 
 /// A loop of more instructions than this, or with loops two deep inside it, has only the abstract iteration.
@@ -37,6 +37,8 @@ pub(super) struct LoopTest {
 enum Pass {
     /// Notes whether the test was a constant.
     Exact,
+    /// A later iteration comes only if the next one passes the test.
+    Probe { later: Term },
     /// A later iteration is one that passes the test.
     Abstract { later: Term },
     /// The abstract iteration was the last.
@@ -62,13 +64,23 @@ impl Builder<'_> {
         while goes_on {
             let was_constant = self.exact_iteration(this);
             iterations += 1;
-            goes_on = was_constant
+            let bound = self.constant_bound(this);
+            goes_on = bound.map_or(was_constant, |bound| {
+                bound <= MOST_CONSTANT_ITERATIONS as u64 && (was_constant || iterations as u64 <= bound)
+            }) && !self.pending[this.header].is_empty()
                 && iterations <= MOST_CONSTANT_ITERATIONS
-                && iterations * this.instructions <= MOST_CONSTANT_INSTRUCTIONS >> (2 * this.height)
-                && !self.counts_far(this);
+                && iterations * this.instructions <= MOST_CONSTANT_INSTRUCTIONS >> (2 * this.height);
         }
         if self.arrive(this.header) {
-            let later = self.skip_iterations(this);
+            let (later, start) = (self.values.unknown(1), self.state.clone());
+            if iterations > 0 && this.test_length > 0 {
+                self.pending[this.header].push(start.clone());
+                self.set_loop_test(this, Pass::Probe { later });
+                self.walk(&this.items[..this.test_length]);
+                this.blocks.iter().for_each(|&block| self.pending[block].clear());
+                self.resume(start);
+            }
+            self.skip_iterations(this, later);
             self.jump(Term::TRUE, this.header);
             self.set_loop_test(this, Pass::Abstract { later });
             self.walk(&this.items);
@@ -110,7 +122,7 @@ impl Builder<'_> {
                 return Some(condition);
             }
             Pass::Abstract { .. } if stays == Term::FALSE => return Some(condition),
-            Pass::Abstract { later } => {
+            Pass::Probe { later } | Pass::Abstract { later } => {
                 let leaves = self.values.terms.not(stays);
                 (later, self.values.terms.and(later, leaves), self.values.terms.or(stays, later))
             }
@@ -120,30 +132,38 @@ impl Builder<'_> {
         let excluded = self.condition(excluded);
         let fact = self.values.terms.not(excluded);
         self.values.know(later, fact);
-        Some(oriented(self, steered))
+        (!matches!(pass, Pass::Probe { .. })).then(|| oriented(self, steered))
     }
 
-    /// Whether the test compares with a number so large that unrolling would not get there.
-    fn counts_far(&self, this: &Loop) -> bool {
-        let is_far = |operand| matches!(operand, Operand::Const { bits, .. } if bits > MOST_CONSTANT_ITERATIONS as u64);
-        let mut tests = this.test().into_iter().flat_map(|block| self.body.block_insts(block));
-        tests.any(|(_, inst)| matches!(inst.op, Op::Compare { left, right, .. } if is_far(left) || is_far(right)))
+    /// The largest constant that the loop's test counts up to.
+    fn constant_bound(&self, this: &Loop) -> Option<u64> {
+        let blocks = this.items[..this.test_length]
+            .iter()
+            .filter_map(|item| if let Item::Block(block) = item { Some(*block) } else { None });
+        let bounds = blocks.flat_map(|block| self.body.block_insts(block)).filter_map(|(_, inst)| match inst.op {
+            Op::Compare { op, right: Operand::Const { bits: bits @ 1.., .. }, .. }
+                if !matches!(op, CompareOp::Eq | CompareOp::Ne) =>
+            {
+                Some(bits)
+            }
+            _ => None,
+        });
+        bounds.max()
     }
 
-    /// Makes the current state that of this iteration or, if the returned variable is true, of any later one.
-    fn skip_iterations(&mut self, this: &Loop) -> Term {
+    /// Makes the current state that of this iteration or, if `later` is true, of any later one.
+    fn skip_iterations(&mut self, this: &Loop, later: Term) {
         let body = self.body;
         let at = At::site(self.site(body.blocks[this.header].insts.start));
         let insts = || this.blocks.iter().flat_map(|&block| body.block_insts(block)).map(|(id, _)| id);
-        let later = self.values.unknown(1);
         let steps = self.values.unknown(STEP_BITS);
         for (local, change) in self.changes(this) {
             let Some(value) = self.state.locals[local.index()] else { continue };
             self.state.locals[local.index()] = Some(match change {
-                Change::Always(step) => self.advance(value, step, steps, later),
+                Change::Always(step) => self.advance(local, step, steps, later),
                 Change::Sometimes(step) => {
                     let own_steps = self.values.unknown(STEP_BITS);
-                    self.advance(value, step, own_steps, later)
+                    self.advance(local, step, own_steps, later)
                 }
                 Change::Anyhow => {
                     self.escape(value, later, at);
@@ -153,7 +173,6 @@ impl Builder<'_> {
             });
         }
         self.forget_writes(insts(), later, at);
-        later
     }
 
     /// Where `guard` holds, forgets all memory that `insts` may write.
@@ -168,14 +187,15 @@ impl Builder<'_> {
         }
     }
 
-    fn advance(&mut self, value: Term, step: i64, steps: Term, later: Term) -> Term {
+    fn advance(&mut self, local: LocalId, step: i64, steps: Term, later: Term) -> Term {
+        let value = self.state.locals[local.index()].expect("it has a value");
         let terms = &mut self.values.terms;
         let width = terms.width(value);
         let (steps, step, zero) =
             (terms.resize(steps, width), terms.constant(step as u64, width), terms.constant(0, width));
         let distance = terms.binary(BinOp::Mul, steps, step);
         let distance = terms.ite(later, distance, zero);
-        if width == 64 && terms.as_const(value).is_none_or(|value| value > u32::MAX.into()) {
+        if self.body.locals[local].ty == Type::Pointer {
             self.values.offset(value, distance)
         } else {
             terms.add(value, distance)
@@ -222,9 +242,9 @@ impl Builder<'_> {
         block == this.header || repeats(block) && this.blocks.iter().filter(|&&other| repeats(other)).count() == 1
     }
 
-    /// Gives a place among the locals to each register that is set in a loop and read outside it, since the paths
+    /// Notes the loops' headers, and gives a place among the locals to each register that is set in a loop and read outside it, since the paths
     /// that leave the loop hold different iterations' values. Only optimised code has many.
-    pub(super) fn carry_out_of_loops(&mut self, items: &[Item]) {
+    pub(super) fn survey_loops(&mut self, items: &[Item]) {
         if items.iter().all(|item| matches!(item, Item::Block(_))) {
             return;
         }

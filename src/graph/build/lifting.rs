@@ -47,7 +47,8 @@ impl Builder<'_> {
         let mut path = (guard == Term::TRUE).then_some(self.state.path);
         let mut action = action.clone();
         let mut offset = offset;
-        let is_full = alike.len() >= MOST_ALIKE;
+        // Checked accesses must not crowd out a bare one.
+        let is_full = alike.len() >= MOST_ALIKE + usize::from(action == Action::Access { is_checked: false });
         let twin = alike.iter().copied().find(|&index| {
             let effect = &lifted[index].0;
             let is_anonymous = matches!(action, Action::Escape | Action::EscapeContents);

@@ -11,13 +11,16 @@ mod heap;
 mod history;
 mod instructions;
 mod iteration;
+mod lengths;
 mod lifting;
 mod lists;
 mod loops;
 mod memory;
 mod models;
+mod nullness;
 mod objects;
 mod postcondition;
+mod sequence;
 mod summarise;
 mod text;
 mod walk;
@@ -32,7 +35,10 @@ use self::effects::Effects;
 use self::gating::{PathId, Paths};
 use self::heap::Heap;
 use self::history::History;
+use self::nullness::Beliefs;
 use self::objects::ObjectFacts;
+pub use self::sequence::{Sequence, build_sequence};
+use super::summary::Summary;
 use super::writes::{Pointers, Writes};
 use super::{CallGraph, CallId, CallInstance, Draft, Graph, Input, InputId, ObjectId, ObjectKind, Values};
 use crate::ir::{BlockId, Body, FuncId, InstId, Program, Reg, Site, Type};
@@ -61,24 +67,13 @@ impl<'a> Context<'a> {
 
 /// Builds the graph of `function`, which has a body. A call of a function that `callees` has no graph for is abstract.
 pub fn build(context: &Context, function: FuncId, callees: &dyn Fn(FuncId) -> Option<Arc<Graph>>) -> Draft {
-    let body = context.program.functions[function].body.as_ref().expect("only bodies are analysed");
-    let structure = loops::structure(body);
-    let mut builder = Builder::new(context, function, body, callees);
-    builder.carry_out_of_loops(&structure);
+    let mut builder = Builder::new(context, function, callees);
+    let structure = loops::structure(builder.body);
+    builder.survey_loops(&structure);
     builder.pending[BlockId::new(0)].push(builder.state.clone());
     builder.walk(&structure);
     let summary = builder.summarise();
-    let was_cut = builder.is_over_budget();
-    let Builder { values, effects, calls, abstract_callees, .. } = builder;
-    Draft {
-        function,
-        values,
-        uses: effects.uses,
-        was_cut,
-        calls,
-        abstract_callees: abstract_callees.into_iter().collect(),
-        summary,
-    }
+    builder.into_draft(summary)
 }
 
 struct Builder<'a> {
@@ -93,6 +88,7 @@ struct Builder<'a> {
     calls: IndexVec<CallId, CallInstance>,
     abstract_callees: BTreeSet<FuncId>,
     effects: Effects,
+    beliefs: Beliefs,
     paths: Paths,
     history: History,
 
@@ -111,6 +107,7 @@ struct Builder<'a> {
 
     /// The results of pure library calls, by callee and arguments.
     pure_results: FxHashMap<(FuncId, Vec<Term>), Term>,
+    lengths: FxHashMap<Vec<Term>, Term>,
     /// Inputs that the function's own instructions read, as opposed to its callees'.
     own_inputs: FxHashSet<InputId>,
 }
@@ -128,9 +125,9 @@ impl<'a> Builder<'a> {
     fn new(
         context: &'a Context<'a>,
         function: FuncId,
-        body: &'a Body,
         callees: &'a dyn Fn(FuncId) -> Option<Arc<Graph>>,
     ) -> Builder<'a> {
+        let body = context.program.functions[function].body.as_ref().expect("only bodies are analysed");
         let mut builder = Builder {
             context,
             callees,
@@ -142,6 +139,7 @@ impl<'a> Builder<'a> {
             calls: IndexVec::new(),
             abstract_callees: BTreeSet::new(),
             effects: Effects::default(),
+            beliefs: Beliefs::default(),
             paths: Paths::new(),
             history: History::default(),
             state: State { path: Paths::ROOT, locals: vec![None; body.locals.len()], heap: Heap::default() },
@@ -154,6 +152,7 @@ impl<'a> Builder<'a> {
             case_gates: Vec::new(),
             loop_headers: FxHashSet::default(),
             pure_results: FxHashMap::default(),
+            lengths: FxHashMap::default(),
             own_inputs: FxHashSet::default(),
         };
         // A slot's object has the slot's number.
@@ -163,6 +162,13 @@ impl<'a> Builder<'a> {
             builder.regs[Reg::new(position)] = value;
         }
         builder
+    }
+
+    fn into_draft(self, summary: Summary) -> Draft {
+        let was_cut = self.is_over_budget();
+        let Builder { function, values, effects, calls, abstract_callees, .. } = self;
+        let abstract_callees = abstract_callees.into_iter().collect();
+        Draft { function, values, uses: effects.uses, was_cut, calls, abstract_callees, summary }
     }
 
     fn site(&self, inst: InstId) -> Site {

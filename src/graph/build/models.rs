@@ -4,6 +4,7 @@ use smallvec::smallvec;
 
 use super::call::{CallSite, Results};
 use super::heap::Place;
+use super::lengths::LONGEST_STRING;
 use super::{Builder, width};
 use crate::graph::dependence::{Access, Part};
 use crate::graph::summary::Fill;
@@ -12,8 +13,6 @@ use crate::ir::{FileRole, FuncId};
 use crate::library::{Acquire, Buffer, Family, Model, Returns};
 use crate::smt::{BinOp, Label, Term};
 
-/// No string is longer, which keeps sums of lengths from wrapping.
-const LONGEST_STRING: i64 = 1 << 24;
 /// Descriptors are made-up numbers from here on.
 const FIRST_DESCRIPTOR: u64 = 64;
 
@@ -23,8 +22,8 @@ impl Builder<'_> {
         for buffer in model.reads.iter().chain(&model.writes) {
             self.check_buffer(buffer, site);
         }
+        let copied = self.copied_length(model, site);
         self.move_text(model, site);
-        model.keeps.iter().filter_map(|&kept| site.call.arguments.get(kept)).for_each(|&kept| self.hand_over(kept, at));
         match model.returns {
             Returns::Never => return None,
             Returns::FailsAssertion => {
@@ -48,6 +47,14 @@ impl Builder<'_> {
         };
         let succeeds = self.values.terms.not(fails);
         self.write_buffers(model, site);
+        for &position in model.keeps.iter().filter(|&&position| position < site.arguments.len()) {
+            // `fdopen` takes its descriptor only if it succeeds.
+            if model.acquires.is_some() {
+                self.escape(site.arguments[position], succeeds, at);
+            } else {
+                self.hand_over(site.call.arguments[position], at);
+            }
+        }
         if let Some(release) = model.releases
             && let Some(&handle) = site.arguments.get(release.arg)
         {
@@ -58,6 +65,9 @@ impl Builder<'_> {
             self.release(handle, release.family, callee, guard, at);
         }
         let acquired = model.acquires.as_ref().and_then(|acquire| self.acquire(callee, model, acquire, succeeds, site));
+        if let Some((length, string)) = copied.zip(acquired.or(site.arguments.first().copied())) {
+            self.set_length(string, length);
+        }
         let Some(&result) = site.call.results.first() else { return Some(Results::new()) };
         let width = width(self.body.regs[result]);
         let mut value = acquired.unwrap_or_else(|| self.ordinary_result(callee, model, width, site));
@@ -74,6 +84,21 @@ impl Builder<'_> {
         Some(smallvec![value])
     }
 
+    /// The length of the string that `strcpy`, `strcat` or `strdup` makes, which is checked against its destination.
+    fn copied_length(&mut self, model: &Model, site: &CallSite) -> Option<Term> {
+        let is_unbounded = site.arguments.len() == 1 + model.writes.len();
+        let copy = model.copies.filter(|copy| !copy.exact && is_unbounded)?;
+        let mut length = self.length(*site.arguments.get(copy.from)?, site.site);
+        let Some(&to) = copy.to.and_then(|to| site.arguments.get(to)) else { return Some(length) };
+        if copy.appends {
+            let before = self.length(to, site.site);
+            length = self.values.terms.add(before, length);
+        }
+        let size = self.values.terms.add_const(length, 1);
+        self.pointees(to).into_iter().for_each(|pointee| self.check_span(pointee, size, site.at()));
+        Some(length)
+    }
+
     fn check_buffer(&mut self, buffer: &Buffer, site: &CallSite) {
         let Some(&pointer) = site.arguments.get(buffer.arg).filter(|&&pointer| self.values.terms.width(pointer) == 64)
         else {
@@ -85,7 +110,7 @@ impl Builder<'_> {
         let is_absent = if buffer.optional { terms.is_zero(pointer) } else { Term::FALSE };
         let is_skipped = terms.or(is_empty, is_absent);
         let guard = terms.not(is_skipped);
-        self.check_access(pointer, size, self.settle(guard), site.at());
+        self.check_access(pointer, size, buffer.optional, self.settle(guard), site.at());
     }
 
     /// The product of these arguments, if there are any.
@@ -163,15 +188,13 @@ impl Builder<'_> {
 
     /// The result of a call that acquires nothing and does not fail.
     fn ordinary_result(&mut self, callee: FuncId, model: &Model, width: u32, site: &CallSite) -> Term {
-        // A string's first byte stands for its contents: it changes when the string is overwritten.
         let strings = model.reads.iter().filter(|_| model.pure).filter_map(|buffer| site.arguments.get(buffer.arg));
-        let first_bytes: Vec<_> = strings.map(|&string| self.load(string, Access::unnamed(1))).collect();
-        let key = model.pure.then(|| (callee, [&site.arguments[..], &first_bytes].concat()));
+        let versions: Vec<_> = strings.flat_map(|&string| self.version(string)).collect();
+        let key = model.pure.then(|| (callee, [&site.arguments[..], &versions].concat()));
         if let Some(&known) = key.as_ref().and_then(|key| self.pure_results.get(key)) {
             return known;
         }
-        let from =
-            first_bytes.first().or(site.arguments.first().filter(|_| model.pure)).copied().unwrap_or(Term::FALSE);
+        let from = versions.get(1).or(site.arguments.first().filter(|_| model.pure)).copied().unwrap_or(Term::FALSE);
         let mut value = self.present_result(callee, model, width, from, site);
         if model.nullable && width == 64 {
             let label = self.values.label(OriginKind::Absent(callee), site.at());
@@ -183,6 +206,18 @@ impl Builder<'_> {
         value
     }
 
+    /// An unknown distance, within `string` if there is one.
+    fn prefix(&mut self, string: Option<Term>, site: &CallSite) -> Term {
+        let distance = self.values.unknown(LONGEST_STRING.ilog2());
+        let wide = self.values.terms.zero_extend(distance, 64);
+        if let Some(string) = string {
+            let length = self.length(string, site.site);
+            let fits = self.values.terms.ule(wide, length);
+            self.values.know(distance, fits);
+        }
+        wide
+    }
+
     fn present_result(&mut self, callee: FuncId, model: &Model, width: u32, from: Term, site: &CallSite) -> Term {
         let at = site.at();
         let argument = |position: usize| site.arguments.get(position).copied();
@@ -190,14 +225,18 @@ impl Builder<'_> {
         match (model.returns, model.source) {
             (Returns::Arg(position), _) if let Some(value) = argument(position) => return value,
             (Returns::Inside(position), _) if let Some(start) = argument(position) => {
-                let distance = self.values.unknown(LONGEST_STRING.ilog2());
-                let distance = self.values.terms.zero_extend(distance, 64);
+                let is_string = site.arguments.len() == 2;
+                let distance = self.prefix(Some(start).filter(|_| is_string), site);
                 return self.values.offset(start, distance);
             }
+            (Returns::Prefix(position), _) => return self.prefix(argument(position), site),
             (_, Some(source)) if is_pointer => {
                 let kind = ObjectKind::Borrowed { by: callee, trail: at.trail() };
                 let object = self.create(kind, None, Fill::Outside(source.origin));
                 return self.values.base(object);
+            }
+            (Returns::Length(position), _) if let Some(string) = argument(position) => {
+                return self.length(string, site.site);
             }
             (Returns::Static, _) => return self.values.address(Region::Library(callee)),
             _ => {}
@@ -215,15 +254,6 @@ impl Builder<'_> {
             Returns::UpTo(position) if let Some(limit) = argument(position) => {
                 let (limit, zero) = (terms.resize(limit, width), terms.constant(0, width));
                 let bounds = [terms.ule(value, limit), terms.sle(zero, value)];
-                terms.all(bounds)
-            }
-            Returns::Length(_) => {
-                let longest = terms.constant(LONGEST_STRING as u64, width);
-                let (is_empty, starts_with_zero) = (terms.is_zero(value), terms.is_zero(from));
-                let bounds = [
-                    terms.ult(value, longest),
-                    if from == Term::FALSE { Term::TRUE } else { terms.eq(is_empty, starts_with_zero) },
-                ];
                 terms.all(bounds)
             }
             Returns::Twice => {

@@ -143,6 +143,7 @@ impl Builder<'_> {
         let (object, fill) = (place.object, self.facts(place.object).fill);
         match (place.part, fill) {
             (Part::Owned, _) => Term::FALSE,
+            (Part::Length, _) => self.abduce(place, access),
             (Part::Taint, Fill::Outside(origin)) => {
                 let trail = self.start_of(object);
                 self.tainted(origin, At::along(&trail))
@@ -179,7 +180,7 @@ impl Builder<'_> {
             builder.values.terms.size(index) <= LARGEST_INDEX && !builder.values.carries(index).any(Carries::OPAQUE)
         };
         if self.facts(place.object).depth >= DEEPEST_INPUT || place.index.is_some_and(|index| !is_simple(self, index)) {
-            return if place.part == Part::Bytes {
+            return if place.part != Part::Taint {
                 self.unknown_in(place.object, access.size)
             } else {
                 self.values.terms.constant(0, 8)

@@ -94,7 +94,11 @@ impl Builder<'_> {
     fn export_value(&mut self, value: Term, objects: &mut Vec<ObjectId>, at: At) -> Term {
         let is_renewed = self.is_renewed(value);
         self.export_targets(value, |builder, (target, has_room)| {
-            let Some(object) = builder.values.object(target.base) else { return has_room };
+            // A local's unset value has been reported where it was returned, or was copied without being used.
+            let is_unset = builder.values.carries(target.base).any(Carries::UNSET);
+            let Some(object) = builder.values.object(target.base).filter(|_| !is_unset) else {
+                return has_room && (!is_unset || builder.is_blank_heap(target.base));
+            };
             let is_new = builder.is_made_here(object) || matches!(builder.values.kind(object), ObjectKind::Slot(_));
             let is_listed = !is_new || objects.contains(&object);
             let is_shown = has_room
@@ -106,6 +110,12 @@ impl Builder<'_> {
             objects.extend((is_shown && !is_listed).then_some(object));
             is_shown
         })
+    }
+
+    /// Whether an unset value is what a new block held.
+    fn is_blank_heap(&self, unset: Term) -> bool {
+        let start = self.values.origin(unset).map(|origin| &self.context.program.inst(origin.trail.last()).op);
+        matches!(start, Some(crate::ir::Op::Call(_)))
     }
 
     /// Whether `value` may be an input that is sometimes released, but never while it is still that value: a buffer that

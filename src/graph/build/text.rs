@@ -22,6 +22,23 @@ impl Builder<'_> {
         taint
     }
 
+    /// The taint of a buffer, which may hold several texts.
+    fn taint_onwards(&mut self, pointer: Term) -> Term {
+        let mut taint = self.taint(pointer);
+        for (_, place) in self.places(pointer, Part::Taint) {
+            for cell in self
+                .state
+                .heap
+                .of(place.object)
+                .iter()
+                .filter(|cell| cell.place.part == Part::Taint && cell.place > place)
+            {
+                taint = self.values.terms.or(taint, cell.value);
+            }
+        }
+        taint
+    }
+
     pub(super) fn set_taint(&mut self, pointer: Term, taint: Term) {
         for (guard, place) in self.places(pointer, Part::Taint) {
             let is_clean_already = self.values.terms.as_const(taint) == Some(0)
@@ -51,7 +68,8 @@ impl Builder<'_> {
         if let Some(sink) = model.sink
             && let Some(text) = pointer(self, sink.arg)
         {
-            let taint = self.taint(text);
+            let is_whole = model.reads.iter().any(|buffer| buffer.arg == sink.arg && !buffer.size.is_empty());
+            let taint = if is_whole { self.taint_onwards(text) } else { self.taint(text) };
             self.reach_sink(sink.kind, taint, Term::TRUE, at);
         }
         if let Some(copy) = model.copies
@@ -71,6 +89,9 @@ impl Builder<'_> {
             let taint = self.print(format, site);
             format.to.and_then(|to| pointer(self, to)).into_iter().for_each(|to| self.set_taint(to, taint));
         }
+        if let Some(format) = model.format.filter(|format| format.scans) {
+            self.scan(format, model, site);
+        }
         for buffer in &model.writes {
             if let (Some(source), Some(to)) = (model.source, pointer(self, buffer.arg)) {
                 let taint = self.tainted(source.origin, at);
@@ -80,6 +101,19 @@ impl Builder<'_> {
         let clean = self.values.terms.constant(0, 8);
         for &position in &model.sanitises {
             pointer(self, position).into_iter().for_each(|text| self.set_taint(text, clean));
+        }
+    }
+
+    /// The strings that a `scanf` format fills are as tainted as what it reads.
+    fn scan(&mut self, format: Format, model: &Model, site: &CallSite) {
+        let Some(text) = site.arguments.get(format.arg).and_then(|&pointer| self.literal(pointer)) else { return };
+        let taint = match model.source {
+            Some(source) => self.tainted(source.origin, site.at()),
+            None => self.taint(site.arguments[0]),
+        };
+        let strings = string_conversions(text).into_iter().filter(|_| !text.contains(&b'*'));
+        for &string in strings.filter_map(|(position, _)| site.arguments.get(format.arg + 1 + position)) {
+            self.set_taint(string, taint);
         }
     }
 
@@ -113,7 +147,7 @@ impl Builder<'_> {
             // glibc prints "(null)".
             let is_null = self.values.terms.is_zero(string);
             let is_read = self.values.terms.not(is_null);
-            self.check_access(string, None, self.settle(is_read), site.at());
+            self.check_access(string, None, true, self.settle(is_read), site.at());
             if format.to.is_some() {
                 let printed = self.taint(string);
                 taint = self.append(taint, self.values.terms.boolean(follows_text), printed);

@@ -118,6 +118,12 @@ impl Builder<'_> {
             Terminator::Switch { value, cases, default } => self.switch(*value, cases, *default, at),
             Terminator::Return(values) => {
                 let results: Vec<_> = values.iter().map(|&value| Some(self.passed(value, at))).collect();
+                if let ([Some(result)], [operand]) = (&results[..], &values[..])
+                    && !self.is_part_of_struct(*operand)
+                    && !self.is_main()
+                {
+                    self.consume(*result, Term::TRUE, at);
+                }
                 self.returned.push(State { locals: results, path: self.state.path, heap: self.state.heap.clone() });
             }
             Terminator::Resume { .. } => self.throw(Term::TRUE, None),

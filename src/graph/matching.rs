@@ -1,0 +1,141 @@
+//! Matches the postconditions of public functions against the preconditions of others: one leaves a field null, unset
+//! or dangling, and another uses it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::build::Sequence;
+use super::summary::{Action, Fill};
+use super::{Definition, Graph, Input, InputId, OriginKind};
+use crate::ir::{Program, SourceType, TypeId};
+use crate::smt::{Node, Term};
+
+/// How many functions are tried before each one that uses an object.
+const MOST_FIRSTS: usize = 6;
+
+/// The pairs of calls that are worth building a graph for.
+pub fn match_states(program: &Program, public: &[Arc<Graph>]) -> Vec<Sequence> {
+    let mut makers = BTreeMap::<TypeId, Vec<_>>::new();
+    for graph in public {
+        for (parameter, record) in objects(program, graph) {
+            let left = graph.left_unsafe(parameter);
+            if left.as_ref().is_none_or(|offsets| !offsets.is_empty()) {
+                makers.entry(record).or_default().push((graph, parameter, left));
+            }
+        }
+    }
+    let mut sequences = Vec::new();
+    for second in public {
+        for (parameter, record) in objects(program, second) {
+            let Some(second_parameter) = parameter else { continue };
+            let (used, is_destructor) = (second.used_fields(second_parameter), second.destroys(second_parameter));
+            let mut firsts: Vec<_> = makers.get(&record).into_iter().flatten().collect();
+            firsts.retain(|(_, _, left)| match left {
+                Some(offsets) => offsets.iter().any(|offset| used.contains(offset)),
+                None => is_destructor || !used.is_empty(),
+            });
+            // Half of the room is for constructors, which always match.
+            let (constructors, others): (Vec<_>, Vec<_>) = firsts.into_iter().partition(|(_, _, left)| left.is_none());
+            for &(first, first_parameter, _) in
+                constructors.into_iter().take(MOST_FIRSTS / 2).chain(others).take(MOST_FIRSTS)
+            {
+                sequences.push(Sequence {
+                    first: first.clone(),
+                    first_parameter,
+                    second: second.clone(),
+                    second_parameter,
+                });
+            }
+        }
+    }
+    sequences
+}
+
+/// The records that a function takes pointers to, by parameter, and as `None` the one that it returns a pointer to.
+fn objects(program: &Program, graph: &Graph) -> Vec<(Option<usize>, TypeId)> {
+    let function = &program.functions[graph.function];
+    let Some(SourceType::Function { result, parameters, .. }) = function.source_type.map(|ty| &program.types[ty])
+    else {
+        return Vec::new();
+    };
+    let parameters = parameters.iter().filter(|_| parameters.len() == function.signature.parameters.len());
+    let all = parameters.enumerate().map(|(position, &ty)| (Some(position), ty)).chain([(None, *result)]);
+    all.filter_map(|(position, ty)| Some((position, record_behind(program, ty, 1)?))).collect()
+}
+
+fn record_behind(program: &Program, ty: TypeId, pointers: u32) -> Option<TypeId> {
+    match program.types[ty] {
+        SourceType::Const(target) | SourceType::Typedef { target, .. } => record_behind(program, target, pointers),
+        SourceType::Pointer(target) | SourceType::Reference { target, .. } => {
+            record_behind(program, target, pointers.checked_sub(1)?)
+        }
+        SourceType::Record(_) if pointers == 0 => Some(ty),
+        _ => None,
+    }
+}
+
+impl Graph {
+    /// The offsets of the object's fields that may be left unsafe to use, or `None` for a new object, where any may.
+    fn left_unsafe(&self, parameter: Option<usize>) -> Option<Vec<u64>> {
+        let summary = &self.summary;
+        let Some(parameter) = parameter else { return summary.objects.is_empty().then(Vec::new) };
+        let is_cleared =
+            |effect: &super::summary::Effect| matches!(effect.action, Action::Overwrite { fill: Fill::Zero, .. });
+        if self.destroys(parameter) {
+            return Some(Vec::new());
+        } else if summary.effects.iter().any(|effect| is_cleared(effect) && self.is_parameter(effect.base, parameter)) {
+            return None;
+        }
+        let nulls = summary
+            .outputs
+            .iter()
+            .filter(|output| self.is_parameter(output.base, parameter) && self.may_be_null(output.value));
+        let released = summary
+            .effects
+            .iter()
+            .filter(|effect| matches!(effect.action, Action::Release { .. } | Action::ReleaseList(_)));
+        let nulls = nulls.filter_map(|output| self.terms.as_const(output.offset));
+        Some(nulls.chain(released.filter_map(|effect| self.field_of(effect.base, parameter))).collect())
+    }
+
+    fn used_fields(&self, parameter: usize) -> Vec<u64> {
+        let is_use = |action: &Action| {
+            matches!(action, Action::Access { .. } | Action::Release { .. } | Action::ReleaseList(_) | Action::Consume)
+        };
+        let uses = self.summary.effects.iter().filter(|effect| is_use(&effect.action));
+        uses.filter_map(|effect| self.field_of(effect.base, parameter)).collect()
+    }
+
+    fn destroys(&self, parameter: usize) -> bool {
+        let mut releases = self
+            .summary
+            .effects
+            .iter()
+            .filter(|effect| matches!(effect.action, Action::Release { .. } | Action::ReleaseList(_)));
+        releases.any(|effect| self.is_parameter(effect.base, parameter))
+    }
+
+    fn may_be_null(&self, value: Term) -> bool {
+        match self.terms.node(value) {
+            Node::Ite(_, then, otherwise) => self.may_be_null(then) || self.may_be_null(otherwise),
+            _ => self
+                .origin(self.terms.label(value))
+                .is_some_and(|origin| !matches!(origin.kind, OriginKind::Descriptor(_))),
+        }
+    }
+
+    pub(super) fn input_of(&self, term: Term) -> Option<InputId> {
+        let Node::Var(var) = self.terms.node(term) else { return None };
+        if let Definition::Input(input) = self.variable(var).definition { Some(input) } else { None }
+    }
+
+    fn is_parameter(&self, term: Term, parameter: usize) -> bool {
+        self.input_of(term) == Some(InputId::new(parameter))
+    }
+
+    /// The offset of the parameter's field that `term` is read from.
+    fn field_of(&self, term: Term, parameter: usize) -> Option<u64> {
+        let Input::Cell(cell) = self.inputs[self.input_of(term)?] else { return None };
+        self.terms.as_const(cell.offset).filter(|_| self.is_parameter(cell.base, parameter))
+    }
+}
