@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::rc::Rc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::compass::Compass;
 use super::coverage::{Coverage, Novelty, magnitude};
@@ -28,8 +28,9 @@ pub(super) struct Frontier {
     /// Groups that have forks, by their cost when last looked at, and then in turn.
     queue: BinaryHeap<Reverse<(u32, u64, usize)>>,
     turn: u64,
-    /// The prefixes that have been run or are waiting.
-    seen: FxHashSet<u64>,
+    /// The prefixes that are waiting, and those that have been run, which map to `true`.
+    seen: FxHashMap<u64, bool>,
+    last_trace: Option<Rc<Trace>>,
     /// Whether some fork was left out.
     pub has_dropped: bool,
 }
@@ -42,9 +43,9 @@ pub(super) struct Trace {
     size: usize,
 }
 
-pub(super) struct Pending {
-    pub fork: Fork,
-    pub trace: Rc<Trace>,
+struct Pending {
+    fork: Fork,
+    trace: Rc<Trace>,
     merit: Merit,
 }
 
@@ -66,12 +67,12 @@ struct Group {
     queued_at: Option<u32>,
 }
 
-/// A fork to try, out of the frontier until [`Frontier::settle`].
+/// A fork to try.
 pub(super) struct Pick {
-    pub pending: Pending,
+    pub fork: Fork,
+    pub trace: Rc<Trace>,
     /// How many of its group were tried before.
     pub tries: u32,
-    group: usize,
 }
 
 /// What the cost of a fork depends on.
@@ -92,7 +93,7 @@ impl Frontier {
     /// Adds the forks of the machine's last run, the `serial`th.
     pub(super) fn add(&mut self, outlook: &mut Outlook, novelty: Novelty, serial: u64) {
         let (machine, path) = (outlook.machine, &outlook.machine.record.path);
-        self.seen.extend(&path.prefixes);
+        self.seen.extend(path.prefixes.iter().map(|&prefix| (prefix, true)));
         let unseen = path.forks.iter().filter(|fork| !self.has_seen(fork)).collect::<Vec<_>>();
         let mut forks: Vec<(usize, &Fork)> =
             unseen.into_iter().map(|fork| (self.group_of(fork, machine), fork)).collect();
@@ -106,6 +107,7 @@ impl Frontier {
         input.failures = machine.record.failures.clone();
         let order = if novelty == Novelty::None { -(input.size() as i64) } else { serial as i64 };
         let trace = Rc::new(Trace { size: input.size(), input, constraints: path.constraints.clone() });
+        self.last_trace = Some(trace.clone());
         for alike in forks.chunk_by(|a, b| a.0 == b.0) {
             let (first, rest) = alike.split_at(alike.len().min(PER_RUN));
             self.has_dropped |= rest.len() > PER_RUN;
@@ -120,11 +122,19 @@ impl Frontier {
     }
 
     pub(super) fn has_seen(&self, fork: &Fork) -> bool {
-        self.seen.contains(&fork.name)
+        self.seen.contains_key(&fork.name)
+    }
+
+    pub(super) fn has_run(&self, fork: &Fork) -> bool {
+        self.seen.get(&fork.name) == Some(&true)
+    }
+
+    pub(super) fn last_trace(&self) -> Option<Rc<Trace>> {
+        self.last_trace.clone()
     }
 
     fn offer(&mut self, group: usize, pending: Pending) {
-        if !self.seen.insert(pending.fork.name) {
+        if self.seen.insert(pending.fork.name, false).is_some() {
             return;
         }
         let group = &mut self.groups[group];
@@ -178,7 +188,8 @@ impl Frontier {
         }
     }
 
-    pub(super) fn pick(&mut self, outlook: &mut Outlook) -> Option<Pick> {
+    /// The next fork and its group, which is out of the queue until it is settled.
+    pub(super) fn pick(&mut self, outlook: &mut Outlook) -> Option<(usize, Pick)> {
         loop {
             let Reverse((believed, _, index)) = self.queue.pop()?;
             if self.groups[index].queued_at.take_if(|cost| *cost == believed).is_none() {
@@ -190,15 +201,18 @@ impl Frontier {
                 continue;
             }
             let group = &mut self.groups[index];
-            let next = group.next();
-            group.tries += 1;
-            return Some(Pick { pending: group.pending.remove(next), tries: group.tries - 1, group: index });
+            let (tries, Pending { fork, trace, .. }) = (group.tries, group.pending.remove(group.next()));
+            if !self.has_run(&fork) {
+                self.groups[index].tries += 1;
+                return Some((index, Pick { fork, trace, tries }));
+            }
+            self.enqueue(index, outlook);
         }
     }
 
-    /// Charges the group of `pick` with `effort`, or forgives it if that led somewhere new.
-    pub(super) fn settle(&mut self, pick: &Pick, effort: u64, novelty: Novelty, outlook: &mut Outlook) {
-        let group = &mut self.groups[pick.group];
+    /// Charges a group with `effort`, or forgives it if that led somewhere new.
+    pub(super) fn settle(&mut self, index: usize, effort: u64, novelty: Novelty, outlook: &mut Outlook) {
+        let group = &mut self.groups[index];
         for spent in [&mut group.effort, self.efforts.entry(group.branch).or_default()] {
             *spent = match novelty {
                 Novelty::Block | Novelty::Shortcut => *spent / 2,
@@ -206,7 +220,7 @@ impl Frontier {
                 Novelty::None => *spent + effort + 1,
             };
         }
-        self.enqueue(pick.group, outlook);
+        self.enqueue(index, outlook);
     }
 
     /// Four points halve a group's share of the effort.
@@ -238,7 +252,7 @@ impl Frontier {
         let shared_effort = self.efforts.get(&group.branch).copied().unwrap_or(0);
         // What a try will cost counts like effort already spent.
         let effort = group.effort + 16 * fork.steps / outlook.typical_run;
-        promise + 4 * u32::from(fork.failures) + points(effort / 8) + points(shared_effort / 16) / 2
+        promise + 4 * u32::from(fork.failures) + points(effort / 8) + points(shared_effort / 24)
     }
 }
 

@@ -11,16 +11,26 @@ use crate::smt::Term;
 /// The contents of the files in the run that entered the most blocks.
 #[derive(Default)]
 pub(super) struct Champion {
+    run: u64,
     blocks: usize,
+    steps: u64,
     input: Input,
+}
+
+impl Champion {
+    pub(super) fn is_run(&self, run: u64) -> bool {
+        self.run == run
+    }
 }
 
 impl Search<'_> {
     pub(super) fn consider_as_champion(&mut self) {
         let record = &self.machine.record;
         let is_sound = record.failures.is_empty() && matches!(record.end, Some(End::Exited(_)));
-        if is_sound && record.blocks.len() > self.champion.blocks {
-            self.champion = Champion { blocks: record.blocks.len(), input: self.machine.input.clone() };
+        let (blocks, steps, best) = (record.blocks.len(), record.steps, &self.champion);
+        let is_richer = blocks > best.blocks && (steps < 2 * best.steps || blocks > best.blocks + best.blocks / 32);
+        if is_sound && (is_richer || blocks >= best.blocks && steps < best.steps / 2) {
+            self.champion = Champion { run: self.runs, blocks, steps, input: self.machine.input.clone() };
         }
     }
 

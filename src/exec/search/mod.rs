@@ -2,6 +2,7 @@
 
 mod compass;
 mod coverage;
+mod dive;
 mod frontier;
 mod graft;
 mod routes;
@@ -45,6 +46,7 @@ pub(super) struct Search<'a> {
     has_ended_in_fault: bool,
     runs: u64,
     run_work: u64,
+    dive_work: u64,
     step_limit: u64,
     /// The work done when something new last happened.
     last_progress: u64,
@@ -85,6 +87,7 @@ impl<'a> Search<'a> {
             has_ended_in_fault: false,
             runs: 0,
             run_work: 0,
+            dive_work: 0,
             step_limit: 0,
             last_progress: 0,
         }
@@ -152,12 +155,15 @@ impl<'a> Search<'a> {
 
         while !self.is_over(budget) {
             let (frontier, outlook) = &mut self.outlook();
-            let Some(pick) = frontier.pick(outlook) else { return true };
+            let Some((group, pick)) = frontier.pick(outlook) else { return true };
             let before = self.work();
-            let novelty = self.take(&pick);
+            let novelty = self.take(&pick).unwrap_or(Novelty::None);
             let effort = 16 * (self.work() - before) / (self.run_work / self.runs);
             let (frontier, outlook) = &mut self.outlook();
-            frontier.settle(&pick, effort, novelty, outlook);
+            frontier.settle(group, effort, novelty, outlook);
+            if novelty == Novelty::Block || self.champion.is_run(self.runs) {
+                self.dive(budget);
+            }
         }
         false
     }
@@ -212,22 +218,22 @@ impl<'a> Search<'a> {
     }
 
     /// Runs an input that takes the picked fork, if there is one.
-    fn take(&mut self, pick: &Pick) -> Novelty {
-        let Some(input) = self.input_for(pick) else { return Novelty::None };
+    fn take(&mut self, pick: &Pick) -> Option<Novelty> {
+        let input = self.input_for(pick)?;
         self.run(input);
-        if !self.machine.record.path.prefixes.contains(&pick.pending.fork.name) {
+        if !self.machine.record.path.prefixes.contains(&pick.fork.name) {
             self.gap = self.gap.take().or_else(|| self.machine.record.inexact.clone()).or(Some(Stop::Diverged));
         }
-        self.vary_repeats(&pick.pending.fork, &pick.pending.trace.input);
+        self.vary_repeats(&pick.fork, &pick.trace.input);
         let novelty = self.learn();
         if novelty == Novelty::Block {
             self.shorten_loops();
         }
-        novelty
+        Some(novelty)
     }
 
     fn input_for(&mut self, pick: &Pick) -> Option<Input> {
-        let (fork, trace) = (&pick.pending.fork, &pick.pending.trace);
+        let (fork, trace) = (&pick.fork, &pick.trace);
         let mut input = trace.input.clone();
         input.failures.truncate(fork.failures.into());
         let before = &trace.constraints[..fork.constraints as usize];
@@ -250,11 +256,13 @@ impl<'a> Search<'a> {
             }
             Change::Fault { condition, visibly } => {
                 let visible = (visibly != condition).then(|| self.solve(pick, before, visibly, true)).flatten();
-                visible.or_else(|| self.solve(pick, before, condition, true)).or_else(|| self.gamble(pick, visibly))?
+                visible
+                    .or_else(|| self.solve(pick, before, condition, true))
+                    .or_else(|| self.compromise(pick, before, visibly))?
             }
             Change::Branch(condition) => self
                 .solve(pick, before, condition, is_new)
-                .or_else(|| is_new.then(|| self.gamble(pick, condition))?)?,
+                .or_else(|| is_new.then(|| self.compromise(pick, before, condition))?)?,
         };
         if let Change::Branch(condition) = fork.change
             && !self.may_prove()
@@ -267,15 +275,16 @@ impl<'a> Search<'a> {
         Some(input)
     }
 
-    /// Where the path forbids what no run has done, the condition alone often leads there another way.
-    fn gamble(&mut self, pick: &Pick, goal: Term) -> Option<Vec<(Unknown, u64)>> {
+    fn compromise(&mut self, pick: &Pick, constraints: &[Term], goal: Term) -> Option<Vec<(Unknown, u64)>> {
         let is_worth_it = !self.may_prove() && (pick.tries + 1).is_power_of_two();
-        is_worth_it.then(|| self.solve(pick, &[], goal, false))?
+        let (symbols, input) = (&mut self.machine.symbols, &pick.trace.input);
+        is_worth_it
+            .then(|| Query { symbols, input, constraints, variety: pick.tries, may_use_z3: false }.compromise(goal))?
     }
 
     fn solve(&mut self, pick: &Pick, constraints: &[Term], goal: Term, is_urgent: bool) -> Option<Vec<(Unknown, u64)>> {
         let may_use_z3 = self.may_prove() || is_urgent && (pick.tries + 1).is_power_of_two();
-        let (symbols, input) = (&mut self.machine.symbols, &pick.pending.trace.input);
+        let (symbols, input) = (&mut self.machine.symbols, &pick.trace.input);
         match (Query { symbols, input, constraints, variety: pick.tries, may_use_z3 }).solve(goal) {
             Solution::Found(values) => return Some(values),
             Solution::Unsatisfiable => {}

@@ -36,6 +36,8 @@ const MORE_ARGUMENTS: u64 = 16;
 /// How many unknowns of one condition are tried alone, and how many constraints a solver is given.
 const MAX_TRIED: usize = 6;
 const MAX_SLICE: usize = 120;
+/// How many constraints a compromise tries to keep.
+const MAX_COMPROMISES: usize = 12;
 const Z3_RLIMIT: u32 = 150_000;
 const Z3_WORK: u64 = 250_000;
 /// Bytes that read well in a witness, and that a program is least likely to trip on.
@@ -71,6 +73,36 @@ impl Query<'_> {
             }
         }
         self.found(changes)
+    }
+
+    /// Where the path forbids `goal`, an input that meets it and as much of the path as it can, earliest part first.
+    /// Its run takes a few branches differently, which often does no harm.
+    pub(super) fn compromise(&mut self, goal: Term) -> Option<Vec<(Unknown, u64)>> {
+        let (constraints, mut kept, mut dropped) = (self.constraints, Vec::new(), Vec::new());
+        let mut best = self.solve_under(&kept, goal)?;
+        for _ in 0..MAX_COMPROMISES {
+            let terms: Vec<Term> = best.iter().map(|&(unknown, _)| self.symbols.variable(unknown)).collect();
+            let variables = terms.into_iter().filter_map(|term| self.symbols.sole_variable(term));
+            let changes: Changes = variables.zip(best.iter().map(|change| change.1)).collect();
+            let mut is_broken = |&term: &Term| {
+                let is_changed = |var: &Var| changes.iter().any(|change| change.0 == *var);
+                !dropped.contains(&term)
+                    && self.symbols.variables_of(term).iter().any(is_changed)
+                    && !self.holds(term, &changes)
+            };
+            let Some(broken) = constraints.iter().copied().find(&mut is_broken) else { break };
+            kept.push(broken);
+            match self.solve_under(&kept, goal) {
+                Some(better) => best = better,
+                None => dropped.extend(kept.pop()),
+            }
+        }
+        Some(best)
+    }
+
+    fn solve_under(&mut self, constraints: &[Term], goal: Term) -> Option<Vec<(Unknown, u64)>> {
+        let mut query = Query { symbols: self.symbols, constraints, ..*self };
+        if let Solution::Found(values) = query.solve(goal) { Some(values) } else { None }
     }
 
     fn found(&self, changes: Changes) -> Solution {
