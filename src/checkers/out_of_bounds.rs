@@ -20,5 +20,6 @@ fn faults(_: &Program, values: &mut Values, usage: &Use) -> Vec<Fault> {
     let room = terms.binary(BinOp::Sub, limit, usage.value);
     let overruns = [terms.ult(limit, usage.value), terms.ult(room, size)];
     let end = terms.add(usage.value, size);
-    vec![Fault { source: None, condition: terms.any(overruns), standing: Standing::Unproved(end) }]
+    let excess = terms.binary(BinOp::Xor, end, limit);
+    vec![Fault { source: None, condition: terms.any(overruns), standing: Standing::Unproved(excess) }]
 }

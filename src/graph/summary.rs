@@ -33,7 +33,7 @@ pub(super) struct NewObject {
     pub(super) size: Option<Term>,
     /// What its cells hold until they are written.
     pub(super) fill: Fill,
-    pub(super) has_escaped: bool,
+    pub(super) holds_unowned: bool,
 }
 
 #[derive(Debug, Clone)]

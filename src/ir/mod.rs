@@ -23,5 +23,5 @@ pub use program::{
     Alias, Field, FileRole, Function, Global, Initializer, Linkage, Loc, Parameter, Program, Relocation, Signature,
     Site, SourceFile, Symbol, Unit,
 };
-pub use source_type::{Member, Record, RecordKind, SourceType, SourceTypes};
+pub use source_type::{Member, Record, RecordKind, SourceType, SourceTypes, without_template_arguments};
 pub use verify::{Violation, verify};

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use index_vec::IndexVec;
 
-use super::{Body, FieldId, FileId, FuncId, GlobalId, Inst, InstId, SourceType, Type, TypeId, UnitId};
+use super::{
+    Body, FieldId, FileId, FuncId, GlobalId, Inst, InstId, SourceType, Type, TypeId, UnitId, without_template_arguments,
+};
 
 #[derive(Debug, Default)]
 pub struct Program {
@@ -119,6 +121,12 @@ pub struct Function {
 }
 
 impl Function {
+    /// The name without template arguments or libstdc++'s inline namespace, for messages.
+    pub fn short_name(&self) -> String {
+        let (scope, operator) = self.name.split_at(self.name.find("operator").unwrap_or(self.name.len()));
+        without_template_arguments(scope).replace("__cxx11::", "") + operator
+    }
+
     pub fn is_main(&self) -> bool {
         self.symbol == "main" && self.body.is_some()
     }

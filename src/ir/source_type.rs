@@ -113,3 +113,14 @@ pub struct Member {
     pub is_base: bool,
     pub is_bit_field: bool,
 }
+
+pub fn without_template_arguments(name: &str) -> String {
+    let mut depth = 0;
+    let outside = |&character: &char| {
+        depth += i32::from(character == '<');
+        let is_outside = depth == 0;
+        depth -= i32::from(character == '>');
+        is_outside
+    };
+    name.chars().filter(outside).collect()
+}

@@ -50,7 +50,8 @@ fn built_in(name: &str) -> Option<&'static Model> {
 
 /// The name that the manual uses for what glibc calls `__isoc99_sscanf`, `fopen64` or `getc_unlocked`.
 pub fn canonical_name(symbol: &str) -> &str {
-    let name = ["__isoc99_", "__isoc23_"].iter().find_map(|prefix| symbol.strip_prefix(prefix)).unwrap_or(symbol);
+    let name =
+        ["__isoc99_", "__isoc23_", "__real_"].iter().find_map(|prefix| symbol.strip_prefix(prefix)).unwrap_or(symbol);
     let plain = ["64", "_unlocked"].iter().find_map(|suffix| name.strip_suffix(suffix));
     plain.filter(|plain| BUILT_IN.contains_key(plain)).unwrap_or(name)
 }

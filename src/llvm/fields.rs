@@ -8,7 +8,9 @@ use rustc_hash::FxHashMap;
 
 use super::raw::{Layout, Ty};
 use super::unit::UnitLowering;
-use crate::ir::{Field, FieldId, GlobalId, Member, Record, RecordKind, SourceType, SourceTypes, TypeId};
+use crate::ir::{
+    Field, FieldId, GlobalId, Member, Record, RecordKind, SourceType, SourceTypes, TypeId, without_template_arguments,
+};
 
 #[derive(Default)]
 pub(super) struct Fields<'m> {
@@ -158,15 +160,4 @@ fn record_name(ty: Ty) -> Option<String> {
         (_, Some("anon")) => Some(String::new()),
         ("struct" | "class", Some(name)) | (name, _) => Some(name.to_owned()),
     }
-}
-
-fn without_template_arguments(name: &str) -> String {
-    let mut depth = 0;
-    let outside = |&character: &char| {
-        depth += i32::from(character == '<');
-        let is_outside = depth == 0;
-        depth -= i32::from(character == '>');
-        is_outside
-    };
-    name.chars().filter(outside).collect()
 }

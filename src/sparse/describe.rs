@@ -62,7 +62,9 @@ fn trace(program: &Program, source: Option<(&[Site], &str)>, sink: (&[Site], &st
         let shared = shown.iter().zip(sites).take_while(|(a, b)| a == b).count().min(own.saturating_sub(1));
         for (position, &site) in sites.iter().enumerate().take(own).skip(shared) {
             let note = match sites.get(position + 1) {
-                Some(next) if position + 1 < own => format!("calls `{}`", program.functions[next.function].name),
+                Some(next) if position + 1 < own => {
+                    format!("calls `{}`", program.functions[next.function].short_name())
+                }
                 _ => event.to_owned(),
             };
             steps.extend(program.is_subject(site.function).then(|| Step { place: Place::of(program, site), note }));
@@ -75,8 +77,8 @@ fn trace(program: &Program, source: Option<(&[Site], &str)>, sink: (&[Site], &st
 fn model(program: &Program, found: &Feasible) -> Vec<Assignment> {
     let call = |site: Site| {
         let name = match &program.inst(site).op {
-            Op::Call(call) if let Operand::Function(callee) = call.callee => &program.functions[callee].name,
-            _ => "the call",
+            Op::Call(call) if let Operand::Function(callee) = call.callee => program.functions[callee].short_name(),
+            _ => "the call".to_owned(),
         };
         let place = Place::of(program, site);
         format!("{name} at {}:{}", place.file, place.line)

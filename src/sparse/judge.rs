@@ -6,7 +6,7 @@ use std::sync::Arc;
 use index_vec::IndexVec;
 use serde::Serialize;
 
-use super::query::{Assigned, Budget, Goal, Nature, Query, Solution};
+use super::query::{Assigned, Budget, Goal, Query, Solution};
 use super::slice::{FrameId, Instance, Slice};
 use super::{Flow, Standing};
 use crate::finding::Guess;
@@ -16,6 +16,8 @@ use crate::smt::{Term, Var};
 
 const FIRM_BUDGET: Budget = Budget { aside: 800, slice: 2_000, work: 16_000, z3_calls: 1 };
 const GUESS_BUDGET: Budget = Budget { aside: 200, slice: 300, work: 1_000, z3_calls: 0 };
+/// How many nodes of an index or divisor are opened at once, to see where it comes from.
+const OPENED_IN_VALUE: usize = 12;
 /// How many callers deep a latent flow is carried.
 const HIGHEST_CLIMB: usize = 6;
 /// How many different sinks are reported for one source.
@@ -67,16 +69,26 @@ pub struct Feasible<'a> {
 
 /// The flows of `group`, which belongs to `graph`, that can happen. They are asked about together, as most cannot.
 pub fn judge<'a>(graphs: &'a Graphs, graph: &'a Graph, group: &'a [Flow], tally: &mut Tally) -> Vec<Feasible<'a>> {
-    let is_firm = group.iter().any(|flow| flow.standing == Standing::Firm);
+    let mut is_firm = group.iter().any(|flow| flow.standing == Standing::Firm);
     let trails = group.iter().flat_map(|flow| flow.source.iter().map(|source| &source.trail).chain([&flow.sink]));
     let route = trails.flat_map(|trail| trail.sites()).collect();
-    let query = Query::new(graph, if is_firm { FIRM_BUDGET } else { GUESS_BUDGET }, route);
+    let mut query = Query::new(graph, if is_firm { FIRM_BUDGET } else { GUESS_BUDGET }, route);
+    for flow in group {
+        if let Standing::Unproved(value) = flow.standing {
+            query.slice.open(&[(Slice::FIRST, value)], OPENED_IN_VALUE);
+        }
+    }
     let goal = Goal { any: Vec::new(), all: Vec::new() };
     let mut climb = Climb { graphs, flows: group.iter().collect(), query, goal, calls: Vec::new(), tally };
     let mut found = Vec::new();
     while !climb.flows.is_empty() && found.len() < MOST_REPORTS && !climb.query.is_spent() {
         climb.goal.any = climb.flows.iter().map(|flow| (Slice::FIRST, flow.condition)).collect();
         let Some(feasible) = climb.examine(Slice::FIRST) else { break };
+        // What turns out to be more than a guess earns a closer look.
+        if feasible.guess.is_none() && !feasible.is_exact && !std::mem::replace(&mut is_firm, true) {
+            climb.query.budget = FIRM_BUDGET;
+            continue;
+        }
         climb.flows.retain(|flow| flow.sink.last() != feasible.flow.sink.last());
         // One doubtful report for a source is enough.
         if !feasible.is_exact {
@@ -164,7 +176,7 @@ impl<'a> Climb<'a, '_> {
             Standing::Firm => None,
             Standing::Guess(guess) => Some(guess),
             Standing::Unproved(value) => {
-                let is_firm = solution.is_exact && self.query.nature((Slice::FIRST, value)) != Nature::Unknown;
+                let is_firm = solution.is_followed && self.query.is_determined((Slice::FIRST, value));
                 (!is_firm).then_some(Guess::Unproved)
             }
         };

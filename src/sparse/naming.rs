@@ -58,7 +58,7 @@ impl Names<'_> {
 
     fn value(&self, value: Operand) -> Option<String> {
         let name = match (value, self.definition(value)) {
-            (Operand::Function(function), _) => self.program.functions[function].name.clone(),
+            (Operand::Function(function), _) => self.program.functions[function].short_name(),
             (_, Some(Op::Get { local, .. })) => self.body.locals[*local].name.clone(),
             (_, Some(Op::Load { address, field, .. })) => self.place(*address, *field)?,
             (_, Some(Op::Cast { value, .. })) => self.value(*value)?,

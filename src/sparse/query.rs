@@ -27,7 +27,7 @@ pub(super) struct Budget {
 
 pub(super) struct Query<'a> {
     pub(super) slice: Slice<'a>,
-    budget: Budget,
+    pub(super) budget: Budget,
     /// The calls that the flows pass through.
     route: FxHashSet<Site>,
     /// Inputs that a model has made point to an object that did not exist yet.
@@ -61,15 +61,6 @@ pub(super) struct Assigned<'a> {
     pub(super) definition: Definition,
     pub(super) value: u64,
     pub(super) width: u32,
-}
-
-/// The most telling of the things that a value is computed from.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Nature {
-    Constant,
-    Unknown,
-    /// Something from outside the program.
-    Outside,
 }
 
 impl<'a> Query<'a> {
@@ -201,26 +192,29 @@ impl<'a> Query<'a> {
         support
     }
 
-    /// What `value` is made of under the last model.
-    pub(super) fn nature(&mut self, value: Instance) -> Nature {
+    /// Whether, under the last model, `value` is computed from nothing but constants and input from outside the program.
+    pub(super) fn is_determined(&mut self, value: Instance) -> bool {
         let mut values = Evaluator::new(&self.model);
-        let (mut nature, mut seen) = (Nature::Constant, FxHashSet::default());
-        let mut pending = vec![self.slice.clone_node(value)];
+        let (mut seen, mut pending) = (FxHashSet::default(), vec![self.slice.clone_node(value)]);
         while let Some(term) = pending.pop() {
             match self.slice.terms.node(term) {
                 _ if !seen.insert(term) => {}
                 Node::Var(var) => {
-                    nature = Nature::Unknown;
                     let node @ (frame, _) = self.slice.meaning(var);
-                    let Some(variable) = self.slice.variable(node) else { continue };
-                    if matches!(
+                    let Some(variable) = self.slice.variable(node) else { return false };
+                    match (
                         self.slice.graph(frame).origin(variable.origin).map(|origin| origin.kind),
-                        Some(OriginKind::Outside(_))
+                        variable.definition,
                     ) {
-                        return Nature::Outside;
-                    }
-                    if let Definition::Result { from, .. } = variable.definition {
-                        pending.push(self.slice.clone_node((frame, from)));
+                        (Some(OriginKind::Outside(_)), _) => {}
+                        (_, Definition::Result { from, .. }) => {
+                            let from = self.slice.clone_node((frame, from));
+                            if self.slice.terms.as_const(from).is_some() {
+                                return false;
+                            }
+                            pending.push(from);
+                        }
+                        _ => return false,
                     }
                 }
                 Node::Ite(condition, then, otherwise) => {
@@ -229,6 +223,6 @@ impl<'a> Query<'a> {
                 node => pending.extend(node.operands()),
             }
         }
-        nature
+        true
     }
 }

@@ -52,6 +52,9 @@ impl Builder<'_> {
         let summary = &callee.summary;
 
         self.bind_inputs(binding, site);
+        if self.cells_meet(binding) {
+            return self.abstract_call(&[callee.function], site);
+        }
         if summary.effects.iter().any(|effect| matches!(effect.action, Action::Forget(_))) {
             site.arguments.iter().for_each(|&argument| self.expose(argument));
         }
@@ -63,7 +66,7 @@ impl Builder<'_> {
         self.commit_releases();
         // The callee reads these through a `va_list`, which we do not follow.
         let declared = self.context.program.functions[callee.function].signature.parameters.len();
-        site.call.arguments.iter().skip(declared).for_each(|&extra| self.hand_over(extra, site.at()));
+        site.call.arguments.iter().skip(declared).for_each(|&extra| self.hand_over(extra, Term::TRUE, site.at()));
 
         self.add_objects(binding);
         summary.outputs.iter().for_each(|output| self.add_output(output, binding));
@@ -96,6 +99,34 @@ impl Builder<'_> {
             };
             self.calls[binding.call].actuals.push((input, actual));
         }
+    }
+
+    /// Whether a cell that the callee writes may here be one that it reads by another name, as in `f(p, p)`. Its summary
+    /// took them to be apart, which matters where it decides from them what to release.
+    fn cells_meet(&mut self, binding: &mut Binding) -> bool {
+        let (callee, summary) = (binding.callee, &binding.callee.summary);
+        if !summary.effects.iter().any(|effect| matches!(effect.action, Action::Release { .. }) && !effect.is_certain) {
+            return false;
+        }
+        for output in summary.outputs.iter().filter(|output| callee.input_of(output.base).is_some()) {
+            for &input in &summary.inputs {
+                let Input::Cell(cell) = callee.inputs[input] else { continue };
+                if cell.base != output.base && cell.offset == output.offset && cell.access.class == output.access.class
+                {
+                    let [written, read] = [output.base, cell.base].map(|base| {
+                        let pointer = self.import(base, binding);
+                        self.pointees(pointer)
+                    });
+                    if written
+                        .iter()
+                        .any(|one| read.iter().any(|other| one.object == other.object && one.offset == other.offset))
+                    {
+                        return true;
+                    }
+                }
+            }
+        }
+        false
     }
 
     fn perform(&mut self, effect: &Effect, binding: &mut Binding) {
@@ -148,7 +179,7 @@ impl Builder<'_> {
         for (position, object) in binding.callee.summary.objects.iter().enumerate() {
             let size = object.size.map(|size| self.import(size, binding));
             let facts = self.facts(self.calls[binding.call].objects[position].1);
-            (facts.size, facts.has_escaped) = (size, object.has_escaped);
+            (facts.size, facts.holds_unowned) = (size, object.holds_unowned);
         }
     }
 

@@ -123,14 +123,14 @@ impl Builder<'_> {
 
     /// A call of any of `targets`, or of unknown code if there are none. It may keep its arguments and write what those
     /// functions may write; it frees nothing, and what it returns is not known to be null.
-    fn abstract_call(&mut self, targets: &[FuncId], site: &CallSite) -> Option<Results> {
+    pub(super) fn abstract_call(&mut self, targets: &[FuncId], site: &CallSite) -> Option<Results> {
         let (writes, at) = (&self.context.writes, site.at());
         self.abstract_callees.extend(targets);
         for (position, (&operand, &value)) in site.call.arguments.iter().zip(&site.arguments).enumerate() {
             let is_overwritten =
                 targets.is_empty() || targets.iter().any(|&target| writes.overwrites_argument(target, position));
             if is_overwritten || matches!(operand, Operand::Function(_)) {
-                self.hand_over(operand, at);
+                self.hand_over(operand, Term::TRUE, at);
             } else {
                 self.escape(value, Term::TRUE, at);
             }

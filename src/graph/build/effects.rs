@@ -137,7 +137,7 @@ impl Builder<'_> {
                 ObjectKind::Input(_) => {
                     self.lift(Action::Release { family, by }, self.values.base(object), offset, guard, at)
                 }
-                _ => self.escape_holder(object, guard, at),
+                _ => self.escape_holder(object, at),
             }
         }
         if self.effects.replaying.is_none() {
@@ -169,7 +169,9 @@ impl Builder<'_> {
             crate::smt::Node::ZeroExtend(narrow) | crate::smt::Node::SignExtend(narrow) => narrow,
             _ => value,
         };
-        if self.values.input_of(narrow).is_some_and(|input| matches!(self.values.inputs[input], Input::Cell(_))) {
+        if !self.is_in_system_header()
+            && self.values.input_of(narrow).is_some_and(|input| matches!(self.values.inputs[input], Input::Cell(_)))
+        {
             let zero = self.values.word(0);
             self.lift(Action::Consume, narrow, zero, guard, at);
         }
@@ -186,9 +188,9 @@ impl Builder<'_> {
     }
 
     /// An unknown pointer is one of those in the object that it was read from.
-    fn escape_holder(&mut self, object: ObjectId, guard: Term, at: At) {
+    fn escape_holder(&mut self, object: ObjectId, at: At) {
         if let (Some(holder), ObjectKind::Unknown) = (self.facts(object).holder, self.values.kind(object)) {
-            self.escape_contents(self.values.base(holder), guard, at);
+            self.escape_contents(self.values.base(holder), Term::TRUE, at);
         }
     }
 
@@ -212,7 +214,7 @@ impl Builder<'_> {
             let holder = self.facts(object).holder;
             match *self.values.kind(object) {
                 ObjectKind::Acquired { .. } if itself => {
-                    self.facts(object).has_escaped = true;
+                    self.facts(object).holds_unowned = true;
                     self.disown(object, guard);
                 }
                 ObjectKind::Input(_) | ObjectKind::Global(_) => {

@@ -148,7 +148,7 @@ impl Builder<'_> {
     fn can_hold(&mut self, object: ObjectId) -> Term {
         match self.values.kind(object).clone() {
             ObjectKind::Slot(_) | ObjectKind::Stack(_) => Term::FALSE,
-            ObjectKind::Acquired { .. } if !self.facts(object).has_escaped => {
+            ObjectKind::Acquired { .. } if !self.facts(object).holds_unowned => {
                 self.read(Place::start(object, Part::Owned), Access::GHOST)
             }
             _ => {

@@ -43,7 +43,7 @@ impl Builder<'_> {
             }
             Op::Unsupported { ref results, ref inputs, .. } => {
                 for &input in inputs {
-                    self.hand_over(input, at);
+                    self.hand_over(input, Term::TRUE, at);
                 }
                 results.iter().for_each(|&result| self.define_unknown(result));
             }
@@ -119,6 +119,9 @@ impl Builder<'_> {
             return self.define_unknown(to);
         }
         let value = self.load(pointer, self.access(ty, field));
+        if ty == Type::Pointer && !self.loop_headers.is_empty() {
+            self.lose_elements(pointer, at);
+        }
         self.own_inputs.extend(self.values.input_of(value));
         let value = self.values.terms.resize(value, width(ty));
         self.define(to, value);
@@ -161,14 +164,14 @@ impl Builder<'_> {
     }
 
     /// Gives `operand` to code that we cannot see, which may keep it and write through it.
-    pub(super) fn hand_over(&mut self, operand: Operand, at: At) {
+    pub(super) fn hand_over(&mut self, operand: Operand, guard: Term, at: At) {
         let value = self.operand(operand);
-        self.escape(value, Term::TRUE, at);
+        self.escape(value, guard, at);
         if self.body.type_of(operand) == Type::Pointer {
-            self.overwrite(value, self.extent(operand), Fill::Unknown, Term::TRUE, at);
+            self.overwrite(value, self.extent(operand), Fill::Unknown, guard, at);
         }
         if let Operand::Function(callback) = operand {
-            self.forget_classes(self.context.writes.classes(callback).clone(), Term::TRUE, at);
+            self.forget_classes(self.context.writes.classes(callback).clone(), guard, at);
         }
     }
 

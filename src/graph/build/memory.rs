@@ -159,6 +159,15 @@ impl Builder<'_> {
         }
     }
 
+    /// A loop that reads an array of pointers may have released any of them in the iterations that we skip.
+    pub(super) fn lose_elements(&mut self, element: Term, at: At) {
+        for Pointee { object, offset, .. } in self.pointees(element) {
+            if self.values.terms.as_const(offset).is_none() && !self.state.heap.of(object).is_empty() {
+                self.escape_contents(self.values.base(object), Term::TRUE, at);
+            }
+        }
+    }
+
     /// From now on, calls may write to what `value` points to.
     pub(super) fn expose(&mut self, value: Term) {
         if self.values.carries(value).any(Carries::OBJECT) {

@@ -8,7 +8,7 @@ use super::lengths::LONGEST_STRING;
 use super::{Builder, width};
 use crate::graph::dependence::{Access, Part};
 use crate::graph::summary::Fill;
-use crate::graph::{Definition, ObjectKind, OriginKind, Region, Role};
+use crate::graph::{Carries, Definition, ObjectKind, OriginKind, Region, Role};
 use crate::ir::{FileRole, FuncId};
 use crate::library::{Acquire, Buffer, Family, Model, Returns};
 use crate::smt::{BinOp, Label, Term};
@@ -22,6 +22,7 @@ impl Builder<'_> {
         for buffer in model.reads.iter().chain(&model.writes) {
             self.check_buffer(buffer, site);
         }
+        self.consume_strings(model, site);
         let copied = self.copied_length(model, site);
         self.move_text(model, site);
         match model.returns {
@@ -48,12 +49,8 @@ impl Builder<'_> {
         let succeeds = self.values.terms.not(fails);
         self.write_buffers(model, site);
         for &position in model.keeps.iter().filter(|&&position| position < site.arguments.len()) {
-            // `fdopen` takes its descriptor only if it succeeds.
-            if model.acquires.is_some() {
-                self.escape(site.arguments[position], succeeds, at);
-            } else {
-                self.hand_over(site.call.arguments[position], at);
-            }
+            // A call that fails keeps nothing.
+            self.hand_over(site.call.arguments[position], succeeds, at);
         }
         if let Some(release) = model.releases
             && let Some(&handle) = site.arguments.get(release.arg)
@@ -97,6 +94,20 @@ impl Builder<'_> {
         let size = self.values.terms.add_const(length, 1);
         self.pointees(to).into_iter().for_each(|pointee| self.check_span(pointee, size, site.at()));
         Some(length)
+    }
+
+    /// A function that reads a string branches on its first byte.
+    fn consume_strings(&mut self, model: &Model, site: &CallSite) {
+        let is_string =
+            |buffer: &&Buffer| buffer.size.is_empty() && model.writes.iter().all(|written| written.arg != buffer.arg);
+        let takes_text = model.pure || model.sink.is_some() || model.copies.is_some();
+        for buffer in model.reads.iter().filter(|_| takes_text).filter(is_string) {
+            let Some(&string) = site.arguments.get(buffer.arg) else { continue };
+            if self.values.carries(string).any(Carries::OBJECT) {
+                let first_byte = self.load(string, Access::unnamed(1));
+                self.consume(first_byte, Term::TRUE, site.at());
+            }
+        }
     }
 
     fn check_buffer(&mut self, buffer: &Buffer, site: &CallSite) {

@@ -30,6 +30,9 @@ impl Builder<'_> {
         for target in targets.iter().rev() {
             if !self.values.carries(target.base).any(Carries::NULL) || self.values.terms.as_const(target.base).is_none()
             {
+                if let Some(object) = self.values.object(target.base) {
+                    self.facts(object).holds_unowned = true;
+                }
                 let arm = self.values.offset(target.base, target.offset);
                 rest = Some(rest.map_or(arm, |rest| self.values.terms.ite(target.guard, arm, rest)));
             }

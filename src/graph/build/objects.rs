@@ -8,7 +8,7 @@ use crate::graph::dependence::{Access, Part};
 use crate::graph::summary::Fill;
 use crate::graph::trail::At;
 use crate::graph::{Carries, Definition, Input, InputCell, ObjectId, ObjectKind, OriginKind, Region, Taint, Trail};
-use crate::ir::{GlobalId, Initializer, InstId, Op, Symbol};
+use crate::ir::{GlobalId, Initializer, InstId, Op, SourceType, Symbol};
 use crate::library;
 use crate::smt::{Label, Term};
 
@@ -27,8 +27,8 @@ pub(super) struct ObjectFacts {
     pub(super) born: Era,
     /// Since when other code may know its address.
     pub(super) exposed: Option<Era>,
-    /// Code that we do not follow may hold it, on some path.
-    pub(super) has_escaped: bool,
+    /// On some path it is still there although the function does not own it, and so keeps alive what it holds.
+    pub(super) holds_unowned: bool,
     /// The object that its address was read from.
     pub(super) holder: Option<ObjectId>,
     pub(super) depth: u8,
@@ -50,7 +50,7 @@ impl Builder<'_> {
             fill: Fill::Unknown,
             born: start,
             exposed: Some(start),
-            has_escaped: false,
+            holds_unowned: false,
             holder: None,
             depth: 0,
         };
@@ -73,7 +73,7 @@ impl Builder<'_> {
         let object = self.values.new_object(kind);
         let born = self.history.next();
         *self.facts(object) =
-            ObjectFacts { size, fill, born, exposed: None, has_escaped: false, holder: None, depth: 0 };
+            ObjectFacts { size, fill, born, exposed: None, holds_unowned: false, holder: None, depth: 0 };
         let live = self.values.terms.constant(0, 8);
         self.write(Place::start(object, Part::Released), Access::GHOST, live, Term::TRUE);
         object
@@ -188,7 +188,12 @@ impl Builder<'_> {
         }
         let (base, offset) = (self.values.base(place.object), self.offset_of(place));
         let cell = InputCell { base, offset, part: place.part, access };
-        let value = self.values.input(Input::Cell(cell), Label::NONE, 8 * u32::from(access.size));
+        let origin = if place.part == Part::Bytes && access.field.is_none() {
+            self.data_origin(place.object, access.size)
+        } else {
+            Label::NONE
+        };
+        let value = self.values.input(Input::Cell(cell), origin, 8 * u32::from(access.size));
         self.note_holder(value, place.object);
         value
     }
@@ -202,9 +207,31 @@ impl Builder<'_> {
 
     /// An unknown value that was read from `holder`.
     pub(super) fn unknown_in(&mut self, holder: ObjectId, size: u8) -> Term {
-        let value = self.values.unknown(8 * u32::from(size));
+        let origin = self.data_origin(holder, size);
+        let value = self.values.variable(Definition::Unknown, origin, 8 * u32::from(size));
         self.note_holder(value, holder);
         value
+    }
+
+    /// The bytes of a constant buffer that a function is given are data: nothing holds their values within bounds.
+    fn data_origin(&mut self, buffer: ObjectId, size: u8) -> Label {
+        let ObjectKind::Input(input) = *self.values.kind(buffer) else { return Label::NONE };
+        let (Input::Parameter(position), 1) = (self.values.inputs[input], size) else { return Label::NONE };
+        let (program, at) = (self.context.program, At::site(self.site(InstId::new(0))));
+        let Some(SourceType::Function { parameters, .. }) =
+            program.functions[self.function].source_type.map(|ty| &program.types[ty])
+        else {
+            return Label::NONE;
+        };
+        match parameters.get(position).map(|&ty| &program.types[ty]) {
+            Some(&SourceType::Pointer(target))
+                if matches!(program.types[target], SourceType::Const(_))
+                    && SourceType::size_of(target, &program.types) == 1 =>
+            {
+                self.values.label(OriginKind::Outside(library::Origin::Data), at)
+            }
+            _ => Label::NONE,
+        }
     }
 
     fn note_holder(&mut self, value: Term, holder: ObjectId) {

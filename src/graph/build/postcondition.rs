@@ -35,7 +35,8 @@ impl Builder<'_> {
         let (mut next, mut partial, mut forgotten) = (0, Vec::new(), ClassSet::default());
         while let Some(&object) = objects.get(next) {
             next += 1;
-            let is_named = self.is_named(self.values.base(object), &summary.inputs);
+            let is_named = self.is_named(self.values.base(object), &summary.inputs)
+                && !matches!(self.values.kind(object), ObjectKind::Unknown);
             for cell in self.state.heap.of(object).to_vec() {
                 let fits = is_named && summary.outputs.len() < MOST_OUTPUTS && self.is_worth_exporting(&cell);
                 match cell.place.part {
@@ -79,6 +80,9 @@ impl Builder<'_> {
                 summary.outputs.push(self.output(Cell { place, access: Access::GHOST, value }));
             }
         }
+        if matches!(self.values.kind(object), ObjectKind::Unknown) {
+            return;
+        }
         let facts = self.facts(object).clone();
         let is_intact = !is_partial && self.is_made_here(object) && !self.may_be_overwritten(object);
         summary.objects.push(NewObject {
@@ -86,7 +90,7 @@ impl Builder<'_> {
             kind: self.values.kind(object).clone(),
             size: facts.size.map(|size| self.export_number(size)),
             fill: if is_intact { facts.fill } else { Fill::Unknown },
-            has_escaped: facts.has_escaped,
+            holds_unowned: facts.holds_unowned,
         });
     }
 
@@ -97,7 +101,13 @@ impl Builder<'_> {
             // A local's unset value has been reported where it was returned, or was copied without being used.
             let is_unset = builder.values.carries(target.base).any(Carries::UNSET);
             let Some(object) = builder.values.object(target.base).filter(|_| !is_unset) else {
-                return has_room && (!is_unset || builder.is_blank_heap(target.base));
+                // A container's null node, with a member's offset added, is never handed out.
+                let is_interior =
+                    [target.base, target.offset].iter().any(|&part| builder.values.terms.as_const(part) != Some(0));
+                let is_internal = is_interior
+                    && builder.is_in_system_header()
+                    && builder.values.carries(target.base).any(Carries::NULL);
+                return has_room && !is_internal && (!is_unset || builder.is_blank_heap(target.base));
             };
             let is_new = builder.is_made_here(object) || matches!(builder.values.kind(object), ObjectKind::Slot(_));
             let is_listed = !is_new || objects.contains(&object);
@@ -107,9 +117,18 @@ impl Builder<'_> {
             if !is_shown || matches!(builder.values.kind(object), ObjectKind::Unknown) {
                 builder.escape(target.base, target.guard, at);
             }
-            objects.extend((is_shown && !is_listed).then_some(object));
+            let dangles = matches!(builder.values.kind(object), ObjectKind::Unknown)
+                && !objects.contains(&object)
+                && builder.is_sometimes_released(object);
+            objects.extend((is_shown && (!is_listed || dangles)).then_some(object));
             is_shown
         })
+    }
+
+    fn is_sometimes_released(&mut self, object: ObjectId) -> bool {
+        let mark = self.read(Place::start(object, Part::Released), Access::GHOST);
+        self.values.carries(mark).any(Carries::RELEASED)
+            && self.values.spread(self.values.base(object)) <= WIDEST_EXPORT
     }
 
     /// Whether an unset value is what a new block held.
@@ -121,13 +140,13 @@ impl Builder<'_> {
     /// Whether `value` may be an input that is sometimes released, but never while it is still that value: a buffer that
     /// may have been grown. Callers could only prove that again and again, so they are shown a pointer of no history.
     fn is_renewed(&mut self, value: Term) -> bool {
-        if !self.values.carries(value).any(Carries::INPUT) || self.values.spread(value) == 1 {
+        if !self.values.carries(value).any(Carries::INPUT | Carries::OPAQUE) || self.values.spread(value) == 1 {
             return false;
         }
         let mut is_renewed = false;
         for pointee in self.pointees(value) {
             let mark = self.read(Place::start(pointee.object, Part::Released), Access::GHOST);
-            if self.is_shared(pointee.object) && self.values.carries(mark).any(Carries::RELEASED) {
+            if !self.is_made_here(pointee.object) && self.values.carries(mark).any(Carries::RELEASED) {
                 let (is_live, is_null) =
                     (self.values.terms.is_zero(mark), self.values.terms.is_zero(self.values.base(pointee.object)));
                 let is_harmless = self.values.terms.or(is_live, is_null);
