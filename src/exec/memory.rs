@@ -301,7 +301,7 @@ impl Object {
 
     /// The aligned words among its contents: what a leak checker takes for pointers.
     pub(super) fn words(&self) -> impl Iterator<Item = u64> {
-        (0..self.extent() / 8).map(|index| word(&self.bytes, 8 * index))
+        (0..self.extent().div_ceil(8)).map(|index| word(&self.bytes, 8 * index))
     }
 
     #[inline(always)]

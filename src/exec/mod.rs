@@ -23,7 +23,7 @@ mod value;
 
 use self::image::Image;
 use self::machine::Machine;
-pub use self::outcome::{End, Exploration, Fault, Outcome, Run, Stop};
+pub use self::outcome::{Discovery, End, Exploration, Fault, Outcome, Run, Stop};
 use self::search::{Routes, Search};
 use self::targets::Targets;
 use crate::finding::{Candidate, Witness};
@@ -44,7 +44,7 @@ impl<'p> Executor<'p> {
 
     /// Searches the runs of one entry for each candidate's fault. There is at least one seed, and all have that entry:
     /// the same `main`, or the same calls. A unit of `budget` is about one instruction; the search ends sooner if it
-    /// stops making progress.
+    /// stops making progress. With no candidates, it looks only for faults on the way.
     pub fn explore(&self, seeds: &[Witness], candidates: &[&Candidate], budget: u64) -> Exploration {
         Search::new(&self.image, &self.routes, &seeds[0].entry, candidates).explore(seeds, budget)
     }

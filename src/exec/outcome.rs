@@ -8,6 +8,8 @@ use crate::ir::Site;
 pub struct Exploration {
     /// One for each candidate, in the order given.
     pub outcomes: Vec<Outcome>,
+    /// The faults that runs met on the way, one for each kind and line that no candidate has.
+    pub discoveries: Vec<Discovery>,
     pub runs: u64,
     /// The part of the budget that was spent.
     pub work: u64,
@@ -22,6 +24,18 @@ pub enum Outcome {
     /// No run from this `main` faults there. It says nothing of other entries.
     Impossible(String),
     Stopped(Stop),
+}
+
+#[derive(Debug, Clone)]
+pub struct Discovery {
+    pub kind: Kind,
+    /// The innermost of the project's instructions. For a leak, the acquiring call in the function that loses it.
+    pub sink: Site,
+    /// The calls that lead from the entry down to the sink.
+    pub calls: Vec<Site>,
+    /// The call that freed the block, acquired the resource or failed.
+    pub source: Option<Site>,
+    pub witness: Witness,
 }
 
 /// Every reason for which an exploration neither reaches a fault nor rules it out.

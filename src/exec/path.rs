@@ -51,11 +51,23 @@ pub(super) enum Way {
     Block(BlockIndex),
     /// It finds more to read.
     Longer,
-    /// Probably nowhere new: it finds the end of a file, or has another size or index.
+    /// Probably nowhere new: it finds the end of a file, has another size or index, or faults at no target's sink.
     Aside,
     /// A way that an earlier run took, though with an input that did not go on to the sink that this one passed.
     Again,
     Unknown,
+}
+
+impl Fork {
+    /// Whether a proof must take it. The others are shortcuts to paths that branches also lead to, or end in a fault
+    /// that is no target's.
+    pub(super) fn is_needed_for_proof(&self) -> bool {
+        match self.change {
+            Change::Branch(_) | Change::Fail { .. } => self.way != Way::Again,
+            Change::Fault { .. } => self.way != Way::Aside,
+            Change::Repeat { .. } | Change::Insert { .. } => false,
+        }
+    }
 }
 
 impl Way {

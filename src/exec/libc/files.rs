@@ -218,6 +218,7 @@ impl Machine<'_> {
         let is_free = |number: &u32| !descriptors.contains_key(number);
         let number = number.or_else(|| (0..3).chain(FIRST_DESCRIPTOR..).find(is_free)).expect("numbers are unbounded");
         descriptors.insert(number, Descriptor { handle, origin });
+        self.note_acquisition(number.into());
         Value::of(number.into())
     }
 

@@ -81,6 +81,9 @@ pub(super) fn builtin(name: &str) -> Option<Builtin> {
         "getpass" => |m, _| {
             let mut line = m.read_line(m.process.standard_stream(0), NEWLINE, usize::MAX)?;
             line.pop_if(|last| last.bits == NEWLINE.bits);
+            if let Some(Unknown::Byte(_, start)) = line.first().and_then(|&first| m.symbols.as_unknown(first)) {
+                m.record.secret = start..start + line.len() as u32;
+            }
             m.static_text(&Text::of(line))
         },
 

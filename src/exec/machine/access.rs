@@ -3,6 +3,7 @@
 use super::{Halt, Machine, Step};
 use crate::exec::memory::{State, Storage, locate};
 use crate::exec::outcome::{End, Stop};
+use crate::exec::path::Way;
 use crate::exec::value::Value;
 use crate::finding::Kind;
 use crate::ir::{CompareOp, Op, Operand, Reg};
@@ -224,7 +225,9 @@ impl Machine<'_> {
         let room = Value::with_term(object.size.into(), object.size_term.unwrap_or(Value::CONCRETE));
         let overflows = offset.saturating_add(size.bits) > room.bits;
         let is_concrete = address.is_concrete() && size.is_concrete() && room.is_concrete();
-        if !is_concrete && (overflows || self.is_sink(Kind::OutOfBounds)) {
+        let probe = if is_concrete { None } else { self.probe(Kind::OutOfBounds) };
+        let probe = probe.filter(|&way| way != Way::Aside || !is_unguarded);
+        if !is_concrete && (overflows || probe.is_some()) {
             let start = Value::of(address.bits.wrapping_sub(offset as i32 as u64));
             let symbols = &mut self.symbols;
             let offset = symbols.sub(address, start);
@@ -235,7 +238,7 @@ impl Machine<'_> {
             let (shifted, guarded) = (symbols.add(offset, Value::of(8)), symbols.add(room, Value::of(RED_ZONE)));
             let is_near = symbols.compare(CompareOp::ULt, shifted, guarded, 64);
             let visibly = symbols.and(faults, is_near);
-            self.decide_fault(Kind::OutOfBounds, faults, visibly);
+            self.decide_fault(probe, faults, visibly);
         }
         match (overflows, is_unguarded) {
             (false, _) => Ok(()),
@@ -262,12 +265,13 @@ impl Machine<'_> {
 
     #[inline(never)]
     fn check_index_in_full(&mut self, index: Value, length: u64, element: Reg) -> Step<()> {
-        if index.bits < length && !self.is_sink(Kind::OutOfBounds) {
+        let probe = self.probe(Kind::OutOfBounds);
+        if index.bits < length && probe.is_none() {
             return Ok(());
         }
         let limit = Value::of(length + u64::from(!self.is_accessed(element)));
         let faults = self.symbols.compare(CompareOp::ULe, limit, index, 64);
-        if self.decide_fault(Kind::OutOfBounds, faults, faults) {
+        if self.decide_fault(probe, faults, faults) {
             return Err(self.fault(Kind::OutOfBounds, &[index]));
         }
         Ok(())

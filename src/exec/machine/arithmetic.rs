@@ -65,7 +65,8 @@ impl Machine<'_> {
     pub(in crate::exec) fn check_divisor(&mut self, divisor: Value, width: u32) -> Step<()> {
         self.require_set(divisor);
         let is_zero = self.symbols.compare(CompareOp::Eq, divisor, Value::ZERO, width);
-        if self.decide_fault(Kind::DivisionByZero, is_zero, is_zero) {
+        let probe = if is_zero.has_term() { self.probe(Kind::DivisionByZero) } else { None };
+        if self.decide_fault(probe, is_zero, is_zero) {
             return Err(self.fault(Kind::DivisionByZero, &[divisor]));
         }
         Ok(())

@@ -195,6 +195,9 @@ impl<'a> Machine<'a> {
             self.memory.release_stack(self.stack_objects.pop().expect("there are some"));
         }
         self.frame = self.callers.pop().expect("the bottom frame is never left");
+        if self.record.is_holding && self.callers.len() < self.record.holder_depth {
+            self.hand_over();
+        }
     }
 
     fn running_call(&self) -> Option<&'a Call> {
@@ -244,6 +247,7 @@ impl<'a> Machine<'a> {
 
     /// Leaves calls until one has a landing pad, or until none is left.
     pub(in crate::exec) fn unwind(&mut self) -> Halt {
+        self.results.clear();
         while !self.callers.is_empty() {
             if let Some(pad) = self.running_call().and_then(|call| call.unwind) {
                 return self.jump(pad).err().unwrap_or(Halt::Jumped);

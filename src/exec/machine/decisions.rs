@@ -10,7 +10,7 @@ use crate::exec::input::Unknown;
 use crate::exec::outcome::Stop;
 use crate::exec::path::{Change, Fork, Way};
 use crate::exec::value::Value;
-use crate::finding::{InjectedFailure, Kind};
+use crate::finding::InjectedFailure;
 use crate::ir::{BlockId, CompareOp, FuncId, Site};
 use crate::smt::Term;
 
@@ -97,19 +97,22 @@ impl Machine<'_> {
         }
     }
 
-    /// Whether the running operation faults. Only at a target's sink is the search asked to make it fault.
-    pub(super) fn decide_fault(&mut self, kind: Kind, faults: Value, visibly: Value) -> bool {
+    /// Whether the running operation faults. With a `probe`, the search is asked to make it fault.
+    pub(super) fn decide_fault(&mut self, probe: Option<Way>, faults: Value, visibly: Value) -> bool {
         if let Some(holding) = self.news(faults) {
             let denied = self.symbols.terms.not(holding);
             if faults.bits != 0 {
                 self.fork(Change::Branch(denied), Way::Unknown);
             }
-            if (faults.bits == 0 || visibly.bits == 0) && visibly.term != Value::OPAQUE && self.is_sink(kind) {
+            if let Some(way) =
+                probe.filter(|_| (faults.bits == 0 || visibly.bits == 0) && visibly.term != Value::OPAQUE)
+            {
                 let visibly = self.symbols.term(visibly, 1);
-                self.fork(
-                    Change::Fault { condition: if faults.bits == 0 { denied } else { visibly }, visibly },
-                    Way::Unknown,
-                );
+                self.fork(Change::Fault { condition: if faults.bits == 0 { denied } else { visibly }, visibly }, way);
+            }
+            // A passing glance must not tie the path to this run's sizes.
+            if probe == Some(Way::Aside) && faults.bits == 0 {
+                return false;
             }
             let path = &mut self.record.path;
             let first = path.constraints.len();

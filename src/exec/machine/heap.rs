@@ -21,6 +21,7 @@ impl Machine<'_> {
         let address = self.memory.allocate(size.bits, Storage::Heap(family));
         self.memory.object_mut(address).origin = self.context();
         self.follow_size(address, size);
+        self.note_acquisition(address);
         Ok(Value::of(address))
     }
 

@@ -1,26 +1,75 @@
-//! What is lost when a run ends, found as LSan finds it: by scanning for anything that looks like a reference.
+//! What a run has lost, found as LSan finds it: by scanning for anything that looks like a reference.
 
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::{Incident, Machine};
-use crate::exec::memory::{Object, State, Storage, locate};
-use crate::exec::targets::is_leak;
+use crate::exec::context::Context;
+use crate::exec::memory::{Object, State, Storage, address_of, locate};
 use crate::finding::Kind;
+
+/// What no variable leads to.
+struct Lost {
+    /// Objects, by number.
+    blocks: Vec<usize>,
+    descriptors: Vec<(u32, Context)>,
+}
 
 impl Machine<'_> {
     pub(in crate::exec) fn report_leaks(&mut self) {
-        if !self.targets.all.is_empty() && !self.targets.open().any(|target| is_leak(target.candidate.kind)) {
-            return;
-        }
-        let objects = self.memory.objects();
-        let is_heap = |object: &Object| matches!(object.storage, Storage::Heap(_));
-        let frames = self.callers.iter().chain([&self.frame]);
-        let mut words: Vec<u64> =
-            frames.flat_map(|frame| &self.stack[frame.locals..frame.slots]).map(|v| v.bits).collect();
-        words.extend(objects.iter().filter(|object| !is_heap(object) && !object.is_constant()).flat_map(Object::words));
+        let (Lost { blocks, descriptors }, objects) = (self.lost(&[]), self.memory.objects());
+        let links = |&id: &usize| objects[id].words().map(|word| locate(word).0).filter(move |&to| to != id);
+        let owned: FxHashSet<usize> = blocks.iter().flat_map(links).collect();
+        let blocks = blocks.into_iter().map(|id| {
+            let is_memory = matches!(objects[id].storage, Storage::Heap(family) if family.is_memory());
+            let kind = if is_memory { Kind::MemoryLeak } else { Kind::ResourceLeak };
+            (kind, objects[id].origin, is_memory && owned.contains(&id), address_of(id))
+        });
+        let descriptors =
+            descriptors.into_iter().map(|(number, origin)| (Kind::ResourceLeak, origin, false, number.into()));
+        let mut lost: Vec<_> = blocks.chain(descriptors).collect();
+        lost.sort_unstable();
+        lost.dedup_by_key(|lost| (lost.0, lost.1));
+        self.record.incidents.extend(lost.into_iter().map(|(kind, context, is_secondary, resource)| Incident {
+            kind,
+            context,
+            history: context,
+            is_secondary,
+            resource,
+            causes: SmallVec::new(),
+        }));
+    }
 
+    /// Notes that the running call acquired `resource`: a block's address, or a descriptor.
+    pub(in crate::exec) fn note_acquisition(&mut self, resource: u64) {
+        if self.watched == Some(resource) {
+            (self.record.holder_depth, self.record.is_holding) = (self.callers.len(), true);
+        }
+    }
+
+    /// The call that held the watched resource has ended. Either it lost it, or its caller holds it now.
+    #[cold]
+    pub(super) fn hand_over(&mut self) {
+        let results: Vec<u64> = self.results.iter().map(|result| result.bits).collect();
+        let (lost, resource) = (self.lost(&results), self.watched.unwrap_or(0));
+        let is_lost =
+            lost.blocks.contains(&locate(resource).0) || lost.descriptors.iter().any(|it| u64::from(it.0) == resource);
+        self.record.is_holding = !is_lost;
+        self.record.holder_depth -= usize::from(!is_lost);
+    }
+
+    fn lost(&mut self, roots: &[u64]) -> Lost {
+        let objects = self.memory.objects();
+        let is_heap = |object: &Object| matches!(object.storage, Storage::Heap(_)) && object.state == State::Live;
         let mut descriptors = self.process.unwrapped_descriptors();
+        if descriptors.is_empty() && !objects.iter().any(is_heap) {
+            return Lost { blocks: Vec::new(), descriptors };
+        }
+        let frames = self.callers.iter().chain([&self.frame]);
+        let locals = frames.flat_map(|frame| &self.stack[frame.locals..frame.slots]).map(|local| local.bits);
+        let variables = objects.iter().filter(|object| !is_heap(object) && !object.is_constant());
+        let mut words: Vec<u64> =
+            locals.chain(variables.flat_map(Object::words)).chain(roots.iter().copied()).collect();
         let mut is_held = vec![false; objects.len()];
         while let Some(word) = words.pop() {
             self.symbols.work += 1;
@@ -28,30 +77,9 @@ impl Machine<'_> {
             let (id, offset) = locate(word);
             if objects.get(id).is_some_and(|object| is_heap(object) && offset < object.size as usize) && !is_held[id] {
                 is_held[id] = true;
-                words.extend(objects[id].words());
+                words.extend(objects[id].words().filter(|&word| word != 0));
             }
         }
-
-        let is_lost = |&(id, object): &(usize, &Object)| object.state == State::Live && is_heap(object) && !is_held[id];
-        let blocks = || objects.iter().enumerate().filter(is_lost);
-        let links =
-            blocks().flat_map(|(id, object)| object.words().map(|word| locate(word).0).filter(move |&to| to != id));
-        let owned: FxHashSet<usize> = links.collect();
-        let blocks = blocks().map(|(id, object)| match object.storage {
-            Storage::Heap(family) if family.is_memory() => (Kind::MemoryLeak, object.origin, owned.contains(&id)),
-            _ => (Kind::ResourceLeak, object.origin, false),
-        });
-        let mut lost: Vec<_> =
-            blocks.chain(descriptors.iter().map(|lost| (Kind::ResourceLeak, lost.1, false))).collect();
-        lost.sort_unstable();
-        lost.dedup();
-        let incident = |(kind, context, is_secondary)| Incident {
-            kind,
-            context,
-            history: context,
-            is_secondary,
-            causes: SmallVec::new(),
-        };
-        self.record.incidents.extend(lost.into_iter().map(incident));
+        Lost { blocks: (0..objects.len()).filter(|&id| is_heap(&objects[id]) && !is_held[id]).collect(), descriptors }
     }
 }

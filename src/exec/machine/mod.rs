@@ -14,6 +14,8 @@ mod taint;
 mod text;
 mod wide;
 
+use std::ops::Range;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -26,7 +28,7 @@ use super::input::{Input, Source, SourceId, Unknown};
 use super::libc::Process;
 use super::memory::Memory;
 use super::outcome::{End, Stop};
-use super::path::Path;
+use super::path::{Path, Way};
 use super::symbols::Symbols;
 use super::targets::Targets;
 use super::value::Value;
@@ -48,6 +50,8 @@ pub(super) struct Machine<'a> {
 
     /// The files that some run has read by lines, and that should therefore grow by letters.
     pub text_files: FxHashSet<SourceId>,
+    /// A resource that the next run will leak, to be followed to the function that loses it.
+    pub watched: Option<u64>,
     /// Whether a file that the input does not mention exists, empty.
     pub invents_files: bool,
     /// A run with this many injected failures leaves no forks for more.
@@ -84,6 +88,13 @@ pub(super) struct Record {
     pub inexact: Option<Stop>,
     /// Progress within a library function, which has no blocks to show it: the directives that `scanf` has matched.
     pub stage: u32,
+    /// How deep the call is that holds the watched resource or, if none is holding it, that lost it.
+    pub holder_depth: usize,
+    is_holding: bool,
+    /// The part of standard input that was read as a password.
+    pub secret: Range<u32>,
+    /// How often each instruction that is no target's sink has been checked for a possible fault.
+    probes: FxHashMap<Site, u8>,
     armed: Option<u32>,
     /// How many writable globals it has had described as tables.
     writable_tables: u32,
@@ -101,6 +112,8 @@ pub(super) struct Incident {
     pub history: Context,
     /// A sanitizer would report another fault in its place: the first unset value, or the lost owner of a lost block.
     pub is_secondary: bool,
+    /// For a leak, the address of the block, or the descriptor.
+    pub resource: u64,
     /// The address, size or divisor at fault, as far as it depends on the input.
     pub causes: SmallVec<[Term; 2]>,
 }
@@ -147,6 +160,7 @@ impl<'a> Machine<'a> {
             switches: decisions::Switches::default(),
             visits: vec![0; image.block_count],
             text_files: FxHashSet::default(),
+            watched: None,
             invents_files: true,
             max_failures: 0,
             input: Input::default(),
@@ -218,7 +232,7 @@ impl<'a> Machine<'a> {
     pub(super) fn report(&mut self, kind: Kind, causes: &[Value]) -> &mut Incident {
         let context = self.context();
         let causes = causes.iter().filter(|cause| cause.has_term()).map(|cause| cause.term).collect();
-        self.record.incidents.push(Incident { kind, context, history: None, is_secondary: false, causes });
+        self.record.incidents.push(Incident { kind, context, history: None, is_secondary: false, resource: 0, causes });
         self.record.incidents.last_mut().expect("one was just added")
     }
 
@@ -281,6 +295,17 @@ impl<'a> Machine<'a> {
             self.frame.context = Some(context);
         }
         self.contexts.push(self.frame.context.flatten(), self.frame.site())
+    }
+
+    /// Whether to ask if the running instruction could fault: always at a sink, and elsewhere the first few times.
+    fn probe(&mut self, kind: Kind) -> Option<Way> {
+        const MAX_PROBES: u8 = 3;
+        if self.is_sink(kind) {
+            return Some(Way::Unknown);
+        }
+        let count = self.record.probes.entry(self.frame.site()).or_default();
+        *count = count.saturating_add(1);
+        (*count <= MAX_PROBES).then_some(Way::Aside)
     }
 
     /// Whether the search looks for a fault of this kind at the running instruction.

@@ -6,6 +6,7 @@
 use super::Search;
 use super::coverage::Novelty;
 use super::frontier::Pick;
+use crate::exec::context::Context;
 use crate::exec::outcome::End;
 use crate::exec::path::{Change, Way, mix};
 
@@ -13,14 +14,15 @@ use crate::exec::path::{Change, Way, mix};
 const MAX_STEPS: u32 = 14;
 /// How many of a run's last forks are tried for a step.
 const LAST_FORKS: usize = 8;
+const MAX_REPEATS: usize = 3;
 
 impl Search<'_> {
     /// Dives from the last run. All dives together get at most a third of the work.
     pub(super) fn dive(&mut self, budget: u64) {
-        let mut steps_left = MAX_STEPS;
+        let (mut steps_left, mut taken) = (MAX_STEPS, Vec::new());
         while steps_left > 0 && 3 * self.dive_work < self.work() && !self.may_prove() && !self.is_over(budget) {
             let before = self.work();
-            let novelty = self.step_deeper();
+            let novelty = self.step_deeper(&mut taken);
             self.dive_work += self.work() - before;
             match novelty {
                 None => return,
@@ -30,8 +32,8 @@ impl Search<'_> {
         }
     }
 
-    /// Makes a run that goes on for longer than the last one, if it finds one.
-    fn step_deeper(&mut self) -> Option<Novelty> {
+    /// Makes a run that goes on for longer than the last one, if it finds one. `taken` holds the earlier steps.
+    fn step_deeper(&mut self, taken: &mut Vec<(Context, Way)>) -> Option<Novelty> {
         let (record, trace) = (&self.machine.record, self.frontier.last_trace()?);
         if !record.failures.is_empty() || !matches!(record.end, Some(End::Exited(_))) {
             return None;
@@ -40,10 +42,13 @@ impl Search<'_> {
         let forks = forks
             .filter(|fork| matches!(fork.change, Change::Branch(_)) && !matches!(fork.way, Way::Aside | Way::Again));
         let mut forks: Vec<_> = forks.take(LAST_FORKS).filter(|fork| !self.frontier.has_run(fork)).cloned().collect();
+        // Reading more and more of one kind of record never comes to the record that ends them.
+        forks.retain(|fork| taken.iter().filter(|&&step| step == (fork.context, fork.way)).count() < MAX_REPEATS);
         // The arms of a switch are equally late: new code first, and then as luck has it.
         let is_known = |way: Way| way.block().is_none_or(|block| self.coverage.has(block));
         forks.sort_by_key(|fork| (std::cmp::Reverse(fork.constraints), is_known(fork.way), mix(fork.name)));
         for fork in forks {
+            taken.push((fork.context, fork.way));
             let novelty = self.take(&Pick { fork, trace: trace.clone(), tries: 0 });
             if novelty
                 .is_some_and(|novelty| novelty == Novelty::Block || self.machine.record.path.constraints.len() > depth)

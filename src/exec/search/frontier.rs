@@ -85,13 +85,16 @@ pub(super) struct Outlook<'o, 'a> {
 }
 
 const GROUP_SIZE: usize = 24;
+/// While a proof is possible, groups and runs may have this many times as many forks.
+const ROOM_FOR_PROOF: usize = 8;
 /// One run adds to a group only this many of its first forks, and of its last.
 const PER_RUN: usize = 3;
 const CALLERS: usize = 4;
 
 impl Frontier {
     /// Adds the forks of the machine's last run, the `serial`th.
-    pub(super) fn add(&mut self, outlook: &mut Outlook, novelty: Novelty, serial: u64) {
+    pub(super) fn add(&mut self, outlook: &mut Outlook, novelty: Novelty, serial: u64, may_prove: bool) {
+        let room = if may_prove { ROOM_FOR_PROOF } else { 1 };
         let (machine, path) = (outlook.machine, &outlook.machine.record.path);
         self.seen.extend(path.prefixes.iter().map(|&prefix| (prefix, true)));
         let unseen = path.forks.iter().filter(|fork| !self.has_seen(fork)).collect::<Vec<_>>();
@@ -109,13 +112,13 @@ impl Frontier {
         let trace = Rc::new(Trace { size: input.size(), input, constraints: path.constraints.clone() });
         self.last_trace = Some(trace.clone());
         for alike in forks.chunk_by(|a, b| a.0 == b.0) {
-            let (first, rest) = alike.split_at(alike.len().min(PER_RUN));
-            self.has_dropped |= rest.len() > PER_RUN;
+            let (first, rest) = alike.split_at(alike.len().min(room * PER_RUN));
+            self.has_dropped |= rest.len() > PER_RUN && rest[0].1.is_needed_for_proof();
             // The last fork is where a parser got stuck, so it goes first.
             for &(group, fork) in rest.iter().rev().take(PER_RUN).chain(first.iter().rev()) {
                 let merit =
                     (Reverse(fork.failures), novelty.min(Novelty::Shortcut), Reverse(magnitude(fork.steps) / 2), order);
-                self.offer(group, Pending { fork: fork.clone(), trace: trace.clone(), merit });
+                self.offer(group, Pending { fork: fork.clone(), trace: trace.clone(), merit }, room * GROUP_SIZE);
             }
             self.enqueue(alike[0].0, outlook);
         }
@@ -133,7 +136,7 @@ impl Frontier {
         self.last_trace.clone()
     }
 
-    fn offer(&mut self, group: usize, pending: Pending) {
+    fn offer(&mut self, group: usize, pending: Pending, most: usize) {
         if self.seen.insert(pending.fork.name, false).is_some() {
             return;
         }
@@ -143,11 +146,12 @@ impl Frontier {
             (group.richest, group.effort) = (pending.fork.blocks, group.effort / 4);
         }
         group.pending.insert(group.pending.partition_point(|other| other.merit < pending.merit), pending);
-        if group.pending.len() > GROUP_SIZE {
+        if group.pending.len() > most {
             let spared = [group.richest_waiting(), group.smallest_waiting()];
             let worst = (0..GROUP_SIZE).find(|index| !spared.contains(index)).expect("few are spared");
-            self.seen.remove(&group.pending.remove(worst).fork.name);
-            self.has_dropped = true;
+            let dropped = group.pending.remove(worst).fork;
+            self.seen.remove(&dropped.name);
+            self.has_dropped |= dropped.is_needed_for_proof();
         }
     }
 
@@ -235,6 +239,7 @@ impl Frontier {
         let promise = match fork.change {
             Change::Fail { .. } if fork.way == Way::Again => 2,
             Change::Insert { .. } if fork.way == Way::Longer => way,
+            Change::Fault { .. } if fork.way == Way::Aside => 8 + way,
             Change::Insert { .. } if fork.way == Way::Aside => 14 + way,
             Change::Fault { .. } | Change::Insert { .. } => 0,
             Change::Fail { site, .. } if outlook.machine.targets.needing_failure(site).next().is_some() => 4 + way / 2,

@@ -2,6 +2,7 @@
 
 mod compass;
 mod coverage;
+mod discoveries;
 mod dive;
 mod frontier;
 mod graft;
@@ -11,12 +12,14 @@ mod sightings;
 mod solve;
 mod variations;
 
+use std::collections::BTreeMap;
+
 use self::compass::Compass;
 use self::coverage::{Coverage, Novelty};
 use self::frontier::{Frontier, Outlook, Pick};
 use self::graft::Champion;
 pub(super) use self::routes::Routes;
-use self::sightings::{Quality, Sighting};
+use self::sightings::{Quality, Quarry, Sighting};
 use self::solve::{Query, Solution};
 use super::image::Image;
 use super::input::{Input, Unknown};
@@ -36,7 +39,7 @@ pub(super) struct Search<'a> {
     compass: Compass<'a>,
     frontier: Frontier,
     champion: Champion,
-    sightings: Vec<Option<Sighting>>,
+    sightings: BTreeMap<Quarry, Sighting>,
     /// For each target, how many runs through its sink have been retraced.
     retraced: Vec<u8>,
     /// The faults that were no target's, while they matter to a proof.
@@ -56,6 +59,8 @@ pub(super) struct Search<'a> {
 const RUN_WORK: u64 = 600;
 /// A run may take this many steps more than four times the longest seed's.
 const SPARE_STEPS: u64 = 300_000;
+/// With every target settled, the search goes on for stray faults until it has found nothing new for this long.
+const STROLL: u64 = 1_500_000;
 /// How many calls may fail in one run. A proof must try every combination.
 const FAILURES_IN_WITNESS: usize = 2;
 const FAILURES_IN_PROOF: usize = 8;
@@ -80,7 +85,7 @@ impl<'a> Search<'a> {
             compass: Compass::new(routes),
             frontier: Frontier::default(),
             champion: Champion::default(),
-            sightings: candidates.iter().map(|_| None).collect(),
+            sightings: BTreeMap::new(),
             gap: (!is_certain).then_some(Stop::Unsupported("a static constructor that may be linked in")),
             retraced: vec![0; candidates.len()],
             strays: Vec::new(),
@@ -96,16 +101,17 @@ impl<'a> Search<'a> {
     pub(super) fn explore(mut self, seeds: &[Witness], budget: u64) -> Exploration {
         let is_routed: Vec<bool> = self.machine.targets.all.iter().map(|target| target.is_open).collect();
         let is_exhausted = self.search(seeds, budget);
-        let sighted = self.sightings.iter().flatten().count() as u64;
-        (0..self.sightings.len()).for_each(|target| self.shrink(target, budget / 4 / sighted.max(4)));
-        let outcomes =
-            is_routed.into_iter().enumerate().map(|(target, is_routed)| match self.sightings[target].take() {
-                Some(Sighting { quality: Quality::Unchecked, witness, .. }) => Outcome::Unchecked(witness),
-                Some(Sighting { witness, .. }) => Outcome::Reached(witness),
-                None if !is_routed => Outcome::Stopped(Stop::NoRoute),
-                None => self.without_sighting(target, is_exhausted),
-            });
-        Exploration { outcomes: outcomes.collect(), runs: self.runs, work: self.work() }
+        let sighted: Vec<Quarry> = self.sightings.keys().copied().collect();
+        sighted.iter().for_each(|&quarry| self.shrink(quarry, budget / 6 / sighted.len().max(3) as u64));
+        let outcome = |(target, is_routed): (usize, bool)| match self.sightings.remove(&Quarry::Target(target)) {
+            Some(Sighting { quality: Quality::Unchecked, witness, .. }) => Outcome::Unchecked(witness),
+            Some(Sighting { witness, .. }) => Outcome::Reached(witness),
+            None if !is_routed => Outcome::Stopped(Stop::NoRoute),
+            None => self.without_sighting(target, is_exhausted),
+        };
+        let outcomes = is_routed.into_iter().enumerate().map(outcome).collect();
+        let strays = std::mem::take(&mut self.sightings).into_values().collect();
+        Exploration { outcomes, discoveries: self.discoveries(strays), runs: self.runs, work: self.work() }
     }
 
     fn without_sighting(&self, target: usize, is_exhausted: bool) -> Outcome {
@@ -169,8 +175,10 @@ impl<'a> Search<'a> {
     }
 
     fn is_over(&self, budget: u64) -> bool {
-        let patience = (budget / 3).max(self.last_progress);
-        self.machine.targets.open().next().is_none() || self.work() >= budget.min(self.last_progress + patience)
+        let targets = &self.machine.targets;
+        let is_done = !targets.all.is_empty() && targets.open().next().is_none();
+        let patience = if is_done { (budget / 12).min(STROLL) } else { (budget / 3).max(self.last_progress) };
+        self.work() >= budget.min(self.last_progress + patience)
     }
 
     /// Whether running out of forks would still show that no other run exists.
@@ -212,8 +220,8 @@ impl<'a> Search<'a> {
         self.retrace(novelty);
         self.consider_as_champion();
         self.compass.update(&self.machine, &self.coverage, self.work());
-        let (serial, (frontier, outlook)) = (self.runs, &mut self.outlook());
-        frontier.add(outlook, novelty, serial);
+        let (serial, may_prove, (frontier, outlook)) = (self.runs, self.may_prove(), &mut self.outlook());
+        frontier.add(outlook, novelty, serial, may_prove);
         novelty
     }
 
@@ -221,7 +229,7 @@ impl<'a> Search<'a> {
     fn take(&mut self, pick: &Pick) -> Option<Novelty> {
         let input = self.input_for(pick)?;
         self.run(input);
-        if !self.machine.record.path.prefixes.contains(&pick.fork.name) {
+        if pick.fork.is_needed_for_proof() && !self.machine.record.path.prefixes.contains(&pick.fork.name) {
             self.gap = self.gap.take().or_else(|| self.machine.record.inexact.clone()).or(Some(Stop::Diverged));
         }
         self.vary_repeats(&pick.fork, &pick.trace.input);
@@ -283,11 +291,13 @@ impl<'a> Search<'a> {
     }
 
     fn solve(&mut self, pick: &Pick, constraints: &[Term], goal: Term, is_urgent: bool) -> Option<Vec<(Unknown, u64)>> {
-        let may_use_z3 = self.may_prove() || is_urgent && (pick.tries + 1).is_power_of_two();
+        let may_use_z3 =
+            self.may_prove() && pick.fork.is_needed_for_proof() || is_urgent && (pick.tries + 1).is_power_of_two();
         let (symbols, input) = (&mut self.machine.symbols, &pick.trace.input);
         match (Query { symbols, input, constraints, variety: pick.tries, may_use_z3 }).solve(goal) {
             Solution::Found(values) => return Some(values),
             Solution::Unsatisfiable => {}
+            _ if !pick.fork.is_needed_for_proof() => {}
             Solution::TooLong => _ = self.gap.get_or_insert(Stop::PathBound),
             Solution::Unknown => _ = self.gap.get_or_insert(Stop::Solver),
         }

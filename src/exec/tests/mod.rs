@@ -3,6 +3,7 @@
 
 mod clients;
 mod cpp;
+mod discoveries;
 mod faults;
 mod proofs;
 mod steering;
