@@ -252,6 +252,7 @@ impl<'a> Machine<'a> {
             if let Some(pad) = self.running_call().and_then(|call| call.unwind) {
                 return self.jump(pad).err().unwrap_or(Halt::Jumped);
             }
+            self.abandon_object();
             self.pop_frame();
         }
         Halt::Jumped

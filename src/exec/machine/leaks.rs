@@ -3,10 +3,11 @@
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::{Incident, Machine};
+use super::{Frame, Incident, Machine};
 use crate::exec::context::Context;
 use crate::exec::memory::{Object, State, Storage, address_of, locate};
 use crate::finding::Kind;
+use crate::ir::Op;
 
 /// What no variable leads to.
 struct Lost {
@@ -58,6 +59,13 @@ impl Machine<'_> {
         self.record.holder_depth -= usize::from(!is_lost);
     }
 
+    /// An exception leaves the running function. If that is a constructor, no destructor will free what it acquired.
+    pub(super) fn abandon_object(&mut self) {
+        let symbol = &self.image.program.functions[self.frame.function].symbol;
+        let is_constructor = || ["C1E", "C2E"].iter().any(|mark| symbol.contains(mark));
+        self.record.is_holding &= self.callers.len() != self.record.holder_depth || !is_constructor();
+    }
+
     fn lost(&mut self, roots: &[u64]) -> Lost {
         let objects = self.memory.objects();
         let is_heap = |object: &Object| matches!(object.storage, Storage::Heap(_)) && object.state == State::Live;
@@ -66,7 +74,8 @@ impl Machine<'_> {
             return Lost { blocks: Vec::new(), descriptors };
         }
         let frames = self.callers.iter().chain([&self.frame]);
-        let locals = frames.flat_map(|frame| &self.stack[frame.locals..frame.slots]).map(|local| local.bits);
+        let locals = frames.flat_map(|frame| (frame.locals..frame.slots).chain(frame.temporaries()));
+        let locals = locals.map(|position| self.stack[position].bits);
         let variables = objects.iter().filter(|object| !is_heap(object) && !object.is_constant());
         let mut words: Vec<u64> =
             locals.chain(variables.flat_map(Object::words)).chain(roots.iter().copied()).collect();
@@ -81,5 +90,14 @@ impl Machine<'_> {
             }
         }
         Lost { blocks: (0..objects.len()).filter(|&id| is_heap(&objects[id]) && !is_held[id]).collect(), descriptors }
+    }
+}
+
+impl Frame<'_> {
+    /// Where the results of earlier calls in the running statement are: `f(g(), h())` holds the first during `h`.
+    fn temporaries(&self) -> impl Iterator<Item = usize> {
+        let earlier = self.body.insts.raw[..self.at.index()].iter().rev().map(|inst| &inst.op);
+        let statement = earlier.take_while(|op| !matches!(op, Op::End(_) | Op::Set { .. } | Op::Store { .. }));
+        statement.filter(|op| matches!(op, Op::Call(_))).flat_map(Op::results).map(|reg| self.regs + reg.index())
     }
 }
