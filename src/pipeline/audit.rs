@@ -12,7 +12,7 @@ use super::progress::{Stopwatch, deep_thread};
 use super::stage_one::{self, Coverage};
 use super::{Output, Progress, Settings, Stage, Subject, waivers};
 use crate::capture::Input;
-use crate::finding::{Candidate, Finding, FindingId, Verdict};
+use crate::finding::{Candidate, Finding, FindingId, Kind, Verdict};
 use crate::report::{self, Record, Report, Share, Sources, Summary};
 use crate::sandbox::Sandbox;
 use crate::validate::{Audit, validate};
@@ -36,13 +36,26 @@ pub(super) type Supply<'a> = &'a dyn Fn(&Subject, &(dyn Fn(Candidate) + Sync)) -
 /// Writes every report to `output`.
 pub fn audit(request: &Request, output: &Output, progress: Progress) -> Result<Report> {
     let analysed = |done, total| progress(Stage::Analyse, done, total);
-    audit_of(request, output, progress, &|Subject { program, library, .. }, emit| {
-        Ok(rayon::scope(|_| stage_one::run(program, library, &analysed, emit)))
-    })
+    audit_of(
+        request,
+        output,
+        progress,
+        &|Subject { program, library, .. }, emit| {
+            Ok(rayon::scope(|_| stage_one::run(program, library, &analysed, emit)))
+        },
+        &Kind::ALL,
+    )
 }
 
-/// An audit of the candidates that `supply` gives, in place of stage one's.
-pub(super) fn audit_of(request: &Request, output: &Output, progress: Progress, supply: Supply) -> Result<Report> {
+/// An audit of the candidates that `supply` gives, in place of stage one's. Faults of the kinds in `discovers`
+/// are reported even if no candidate predicted them.
+pub(super) fn audit_of(
+    request: &Request,
+    output: &Output,
+    progress: Progress,
+    supply: Supply,
+    discovers: &[Kind],
+) -> Result<Report> {
     let known = request.baseline.map(|folder| read_baseline(folder, request.name)).transpose()?.unwrap_or_default();
     if !request.static_only {
         Sandbox::new().context("no audited code runs without the sandbox, though `--static-only` needs none")?;
@@ -53,7 +66,7 @@ pub(super) fn audit_of(request: &Request, output: &Output, progress: Progress, s
         subject.project.name = name.to_owned();
     }
     let mut stopwatch = subject.stopwatch.clone();
-    let (mut findings, coverage) = run_stages(&subject, supply, request, output, &mut stopwatch, progress)?;
+    let (mut findings, coverage) = run_stages(&subject, supply, discovers, request, output, &mut stopwatch, progress)?;
     findings.sort_by(|a, b| a.candidate.id.cmp(&b.candidate.id));
     output.write_candidates(findings.iter().map(|finding| &finding.candidate))?;
 
@@ -79,6 +92,7 @@ fn read_baseline(folder: &Path, project: Option<&str>) -> Result<BTreeSet<Findin
 fn run_stages(
     subject: &Subject,
     supply: Supply,
+    discovers: &[Kind],
     request: &Request,
     output: &Output,
     stopwatch: &mut Stopwatch,
@@ -88,7 +102,8 @@ fn run_stages(
     let (emitted, judged) = (AtomicUsize::new(0), AtomicUsize::new(0));
     let on_finding = |finding: &Finding| {
         output.note_bundle(finding.bundle.as_deref());
-        progress(Stage::Reproduce, judged.fetch_add(1, Ordering::Relaxed) + 1, emitted.load(Ordering::Relaxed));
+        let done = judged.fetch_add(1, Ordering::Relaxed) + 1;
+        progress(Stage::Reproduce, done, done.max(emitted.load(Ordering::Relaxed)));
     };
     let stage_two = || {
         if request.static_only {
@@ -99,7 +114,10 @@ fn run_stages(
             && subject.lost_functions == 0
             && project.build_failure.is_none()
             && project.problems.is_empty();
-        let audit = Audit { project, program, library, is_whole, runs: &request.settings.runs, out: output.folder() };
+        let mut discovers = discovers.to_vec();
+        discovers.retain(|&kind| request.settings.checks(kind));
+        let (runs, out) = (&request.settings.runs, output.folder());
+        let audit = Audit { project, program, library, is_whole, runs, discovers: &discovers, out };
         validate(&audit, receiver, &on_finding)
     };
     thread::scope(|scope| {

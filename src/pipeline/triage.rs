@@ -18,14 +18,20 @@ use crate::report::warnings::{Spot, Warning};
 
 /// An audit with `warnings` in place of stage one.
 pub fn triage(request: &Request, warnings: &[Warning], output: &Output, progress: Progress) -> Result<Report> {
-    audit_of(request, output, progress, &|subject, emit| {
-        let (candidates, problems) = candidates(subject, warnings)?;
-        candidates.into_iter().for_each(emit);
-        let functions = subject.program.functions.iter_enumerated();
-        let total =
-            functions.filter(|&(id, function)| function.body.is_some() && subject.program.is_subject(id)).count();
-        Ok(Coverage { total, analysed: total, problems, ..Coverage::default() })
-    })
+    audit_of(
+        request,
+        output,
+        progress,
+        &|subject, emit| {
+            let (candidates, problems) = candidates(subject, warnings)?;
+            candidates.into_iter().for_each(emit);
+            let functions = subject.program.functions.iter_enumerated();
+            let total =
+                functions.filter(|&(id, function)| function.body.is_some() && subject.program.is_subject(id)).count();
+            Ok(Coverage { total, analysed: total, problems, ..Coverage::default() })
+        },
+        &[],
+    )
 }
 
 /// The candidates, and a sentence for each warning that gives none. Fails if the warnings are about other sources.

@@ -70,7 +70,6 @@ impl Bundle {
         Ok(log)
     }
 
-    /// Replaces `folder`.
     pub fn write(&self, folder: &Path, finding: &Finding, log: &Log) -> Result<()> {
         let report = log.text.replace(&format!(" {}/", self.recipe.root.display()), " ");
         let mut files: BTreeMap<String, Vec<u8>> = BTreeMap::new();
@@ -91,9 +90,6 @@ impl Bundle {
         add(MANIFEST, &serde_json::to_vec(self)?);
 
         let write = || {
-            if folder.exists() {
-                fs::remove_dir_all(folder)?;
-            }
             write_files(folder, &files)?;
             fs::set_permissions(folder.join("run.sh"), fs::Permissions::from_mode(0o755))
         };

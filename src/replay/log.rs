@@ -151,8 +151,8 @@ impl Log {
         if let Some((before, _)) = line.split_once("-byte region") {
             fault.block_size = before.rsplit(' ').next()?.parse().ok();
         } else if let Some(name) = between("global variable '", "'") {
-            // An address between two globals gets a line for each; the one that it lies after was overrun.
-            if fault.variable.is_none() || line.contains(" after ") {
+            // An address between two globals gets a line for each. It is not about the one that it lies before.
+            if fault.variable.is_none() || !line.contains(" before ") {
                 fault.variable = Some(name.to_owned());
                 fault.variable_file = between("defined in '", "'")?.split(':').next().map(PathBuf::from);
             }
@@ -179,7 +179,8 @@ impl Log {
     }
 
     fn show(&mut self, line: &str) {
-        let line = line.split(" (BuildId: ").next().unwrap_or(line);
+        // What follows names the temporary program.
+        let line = line.split(" (/").next().filter(|_| line.starts_with("SUMMARY")).unwrap_or(line);
         self.text.extend(line.chars().map(|letter| if letter.is_control() { ' ' } else { letter }));
         self.text.push('\n');
     }

@@ -102,7 +102,8 @@ impl<'a> Workshop<'a> {
 }
 
 /// Files that are made at most once, or the reasons why they could not be.
-struct Products<K>(Mutex<FxHashMap<K, Arc<OnceLock<Result<PathBuf, String>>>>>);
+struct Products<K>(Mutex<FxHashMap<K, Arc<Product>>>);
+type Product = OnceLock<Result<PathBuf, String>>;
 
 impl<K> Default for Products<K> {
     fn default() -> Self {

@@ -5,11 +5,57 @@ use crate::finding::{Candidate, Effect, Entry, Kind, Witness};
 use crate::replay::{Fault, Frame, Log};
 use crate::witness::{Doubt, Driver, Sequence};
 
+/// The most that the executor spends on one run.
+const STEPS: u64 = 5_000_000;
+
 impl Validator<'_> {
     pub(super) fn program_doubts(&self, witness: &Witness) -> Vec<String> {
         let is_test = matches!(witness.entry, Entry::Main { function, .. } if !self.program.is_subject(function));
         let doubt = "only from a test or an example, which need not be a well-behaved client";
         is_test.then(|| doubt.to_owned()).into_iter().collect()
+    }
+
+    /// What is doubtful about the calls themselves, each completing "the driver ...". `Err` if they supply the fault.
+    pub(super) fn sequence_doubts(
+        &self,
+        candidate: &Candidate,
+        witness: &Witness,
+        sequence: &Sequence,
+    ) -> Result<Vec<String>, String> {
+        let goal = &candidate.goal;
+        let is_null_injected =
+            goal.source.is_some() && witness.failures.iter().any(|failure| goal.failures.contains(&failure.site));
+        let mut doubts = Vec::new();
+        for doubt in &sequence.doubts {
+            match doubt {
+                Doubt::MadeUp(what) => doubts.push(what.clone()),
+                Doubt::Null(_) if candidate.kind != Kind::NullDereference || is_null_injected => {}
+                Doubt::Null(what) => return Err(format!("it happens only where the driver {what}")),
+            }
+        }
+        let names: Vec<_> = sequence.uses.iter().map(|&id| format!("`{}`", self.program.functions[id].name)).collect();
+        let names = names.join(" and then ");
+        if !self.has_precedent(sequence) {
+            doubts.push(format!("calls {names}, an order that nothing in the project uses"));
+        } else if witness.failures.is_empty()
+            && sequence.maker.is_some_and(|maker| self.precedents.only_later(maker, &sequence.uses))
+        {
+            doubts.push(format!("calls {names} on a new object, where the project always prepares it first"));
+        }
+        if self.needs_unchecked_number(candidate.kind, witness) {
+            doubts.push("passes an index, size or divisor that the function does not check".into());
+        }
+        Ok(doubts)
+    }
+
+    /// The executor takes any comparison for a check, even a loop's. Here the run is repeated without such numbers.
+    fn needs_unchecked_number(&self, kind: Kind, witness: &Witness) -> bool {
+        let (Kind::OutOfBounds | Kind::DivisionByZero, Entry::Client(client)) = (kind, &witness.entry) else {
+            return false;
+        };
+        let harmless = Witness { entry: Entry::Client(self.api.without_unchecked(client)), ..witness.clone() };
+        let last_fault = |witness| self.executor.run(witness, STEPS).faults.pop();
+        harmless != *witness && last_fault(&harmless) != last_fault(witness)
     }
 
     /// Why the fault may be the driver's own. `Err` if it surely is.
@@ -22,23 +68,7 @@ impl Validator<'_> {
         log: &Log,
         fault: &Fault,
     ) -> Result<Vec<String>, String> {
-        let is_injected = !witness.failures.is_empty();
-        let goal = &candidate.goal;
-        let is_null_injected =
-            goal.source.is_some() && witness.failures.iter().any(|failure| goal.failures.contains(&failure.site));
-        let mut doubts = Vec::new();
-        for doubt in &sequence.doubts {
-            match doubt {
-                Doubt::MadeUp(what) => doubts.push(what.clone()),
-                Doubt::Null(_) if candidate.kind != Kind::NullDereference || is_null_injected => {}
-                Doubt::Null(what) => return Err(format!("it happens only where the driver {what}")),
-            }
-        }
-        if !self.has_precedent(sequence) {
-            let names: Vec<_> =
-                sequence.uses.iter().map(|&id| format!("`{}`", self.program.functions[id].name)).collect();
-            doubts.push(format!("calls {}, an order that nothing in the project uses", names.join(" and then ")));
-        }
+        let mut doubts = self.sequence_doubts(candidate, witness, sequence)?;
         doubts.extend(self.ignored_failure(witness, log, fault));
 
         let own_variable = fault.variable_file.as_ref().filter(|file| file.ends_with(driver.file_name()));
@@ -58,12 +88,18 @@ impl Validator<'_> {
                     doubts.push("uses an object that an earlier call may have taken over".into());
                 }
             }
-            (Kind::AssertionFailure, _) if !is_injected => {
+            (Kind::AssertionFailure, _) if witness.failures.is_empty() => {
                 let own = self.own_frame(&fault.stack);
                 if own.is_some_and(|frame| call_of(&fault.stack).is_some_and(|(symbol, _)| symbol == frame.symbol)) {
                     return Err("the assertion states a precondition, which the driver breaks".into());
                 }
-                doubts.push("may break a precondition that the assertion states".into());
+                // One that fails on harmless input is about the order of calls.
+                let needs_input = sequence.maker.is_none() || *witness != sequence.seed;
+                if !(needs_input
+                    && matches!(&witness.entry, Entry::Client(client) if self.api.checks_arguments(client)))
+                {
+                    doubts.push("may break a precondition that the assertion states".into());
+                }
             }
             (Kind::FormatString, _) => return Err("the driver supplies the format".into()),
             _ => {}

@@ -31,6 +31,10 @@ impl Validator<'_> {
             if goal.root == goal.sink.function { all_callers.clone() } else { callers_of(self.calls, [goal.root]) };
 
         let mut mains: Vec<FuncId> = all_callers.iter().copied().filter(|&id| functions[id].is_main()).collect();
+        // No call leads to what only `qsort` or `atexit` calls.
+        if mains.is_empty() && all_callers.iter().any(|&id| self.calls.is_address_taken(id)) {
+            mains.extend(self.mains());
+        }
         mains.sort_by_key(|main| (!callers.contains(main), !self.program.is_subject(*main)));
         let has_more_mains = mains.len() > MAINS;
         mains.truncate(MAINS);
@@ -55,6 +59,10 @@ impl Validator<'_> {
             self.unknown_caller(&all_callers)
         };
         Entries { mains, sequences: ranked.into_iter().map(|(_, sequence)| sequence).collect(), other_callers }
+    }
+
+    pub(super) fn mains(&self) -> impl Iterator<Item = FuncId> {
+        self.program.functions.indices().filter(|&id| self.program.functions[id].is_main())
     }
 
     fn unknown_caller(&self, callers: &[FuncId]) -> Option<String> {

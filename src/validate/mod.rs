@@ -1,10 +1,10 @@
 //! Stage two: finds a run for each candidate, replays it natively, and gives the verdict.
 
 mod conduct;
+mod discoveries;
 mod entries;
 mod evidence;
 mod known_runs;
-mod minimise;
 mod precedent;
 mod routes;
 mod trial;
@@ -17,7 +17,7 @@ use anyhow::{Context, Result};
 use self::precedent::Precedents;
 use crate::capture::{Clang, Project};
 use crate::exec::Executor;
-use crate::finding::{Candidate, Finding};
+use crate::finding::{Candidate, Finding, Kind};
 use crate::graph::CallGraph;
 use crate::ir::Program;
 use crate::library::Library;
@@ -33,11 +33,14 @@ pub struct Audit<'a> {
     pub is_whole: bool,
     /// Commands that run the project's programs, with paths relative to its folder.
     pub runs: &'a [String],
+    /// The kinds that are also reported where no candidate predicted them.
+    pub discovers: &'a [Kind],
     /// An absolute path. Bundles go to `bugs/ID` in it.
     pub out: &'a Path,
 }
 
-/// Gives one finding for each candidate, sorted by id. `on_finding` sees each once its bundle is complete.
+/// Gives one finding for each candidate and for each other fault that is confirmed on the way, sorted by id.
+/// `on_finding` sees each once its bundle is complete.
 ///
 /// Work starts when the last candidate has come, because those that share an entry share one exploration: that is both
 /// quicker and independent of the order of arrival.
@@ -47,9 +50,6 @@ pub fn validate(
     on_finding: &(dyn Fn(&Finding) + Sync),
 ) -> Result<Vec<Finding>> {
     let mut candidates: Vec<Candidate> = candidates.into_iter().collect();
-    if candidates.is_empty() {
-        return Ok(Vec::new());
-    }
     candidates.sort_by(|a, b| (a.guess, &a.id).cmp(&(b.guess, &b.id)));
 
     let &Audit { project, program, library, .. } = audit;

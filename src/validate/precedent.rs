@@ -27,11 +27,21 @@ impl<'a> Precedents<'a> {
 
     /// Whether one function of the project makes these calls in this order.
     pub(super) fn include(&self, calls: &[FuncId]) -> bool {
-        let orders = self.orders.get_or_init(|| [self.in_program(), self.in_unbuilt_files()].concat());
-        orders.iter().any(|order| {
+        self.orders().iter().any(|order| {
             let mut rest = order.iter();
             calls.iter().all(|&call| rest.any(|name| *name == self.program.functions[call].name))
         })
+    }
+
+    /// Whether the project makes the last of `calls`, but never with just the others since `maker` made the object.
+    pub(super) fn only_later(&self, maker: FuncId, calls: &[FuncId]) -> bool {
+        let names: Vec<&str> = [maker].iter().chain(calls).map(|&id| &*self.program.functions[id].name).collect();
+        let mut users = self.orders().iter().filter(|order| order.contains(&names[names.len() - 1])).peekable();
+        users.peek().is_some() && !users.any(|order| order.windows(names.len()).any(|window| window == names))
+    }
+
+    fn orders(&self) -> &[Vec<&'a str>] {
+        self.orders.get_or_init(|| [self.in_program(), self.in_unbuilt_files()].concat())
     }
 
     fn in_program(&self) -> Vec<Vec<&'a str>> {

@@ -9,9 +9,11 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::Validator;
+use super::discoveries::Lead;
 use super::entries::Entries;
+use super::trial::Origin;
 use super::verdict::{Attempt, judge};
-use crate::exec::{Outcome, Stop};
+use crate::exec::{Exploration, Outcome, Stop};
 use crate::finding::{Candidate, Entry, Finding, Verdict, Witness};
 use crate::ir::FuncId;
 use crate::replay::Bundle;
@@ -23,8 +25,17 @@ const FUNCTIONS_FOR_GUESS: usize = 50;
 
 /// The executor's work for one entry: a start, a share for each candidate and each guess, and the most in all.
 struct Budget([u64; 4]);
-const PROGRAM: Budget = Budget([30_000_000, 5_000_000, 500_000, 100_000_000]);
+const PROGRAM: Budget = Budget([15_000_000, 15_000_000, 500_000, 100_000_000]);
 const SEQUENCE: Budget = Budget([1_000_000, 15_000_000, 1_000_000, 50_000_000]);
+const MADE_UP: Budget = Budget([500_000, 500_000, 0, 5_000_000]);
+
+impl Budget {
+    fn of(&self, group: &[(usize, &Case)]) -> u64 {
+        let Budget([start, for_candidate, for_guess, most]) = *self;
+        let share = |(_, case): &(usize, &Case)| if case.candidate.guess.is_some() { for_guess } else { for_candidate };
+        most.min(start + group.iter().map(share).sum::<u64>())
+    }
+}
 
 /// A candidate on its way to a verdict.
 pub(super) struct Case {
@@ -35,6 +46,7 @@ pub(super) struct Case {
 
 /// Attempts, each with the position of its case.
 pub(super) type Attempts = Vec<(usize, Attempt)>;
+type Harvest = (Attempts, Vec<Lead>);
 
 impl Validator<'_> {
     /// `candidates` are sorted, with the guesses last.
@@ -55,31 +67,51 @@ impl Validator<'_> {
         let mut cases: Vec<Case> = candidates.into_par_iter().enumerate().map(open).collect();
 
         let known_runs = self.known_runs()?;
-        self.round(&mut cases, |cases| known_runs.par_iter().map(|run| self.fail_calls_in(run, cases)).collect())?;
-        self.round(&mut cases, |cases| self.explore_programs(cases, &known_runs))?;
+        let mut leads = self.round(&mut cases, |cases| {
+            let attempts = known_runs.par_iter().map(|run| Ok((self.fail_calls_in(run, cases)?, Vec::new())));
+            attempts.collect()
+        })?;
+        leads.extend(self.round(&mut cases, |cases| self.explore_programs(cases, &known_runs))?);
         for turn in 0..cases.iter().map(|case| case.entries.sequences.len()).max().unwrap_or(0) {
-            self.round(&mut cases, |cases| {
-                self.explore_sequences(cases, |case| case.entries.sequences.get(turn).cloned())
-            })?;
+            let choose = |case: &Case| case.entries.sequences.get(turn).cloned();
+            leads.extend(self.round(&mut cases, |cases| self.explore_sequences(cases, choose, &SEQUENCE))?);
         }
-        self.round(&mut cases, |cases| self.explore_sequences(cases, |case| self.made_up_state(case)))?;
+        if !self.audit.discovers.is_empty() {
+            leads.extend(self.survey());
+            self.follow_leads(&mut cases, leads)?;
+        }
+        self.round(&mut cases, |cases| {
+            let mut harvests = self.explore_sequences(cases, |case| self.made_up_state(case), &MADE_UP)?;
+            // Why made-up state showed nothing is not why the candidate is undecided.
+            let is_news = |(_, attempt): &(usize, Attempt)| matches!(attempt, Attempt::Reproduced(_));
+            harvests.iter_mut().for_each(|(attempts, _)| attempts.retain(is_news));
+            Ok(harvests)
+        })?;
 
         cases.into_par_iter().map(|case| self.conclude(case).inspect(on_finding)).collect()
     }
 
-    /// Gives `route` the cases that are still open, by position, and records its attempts.
-    fn round(&self, cases: &mut [Case], route: impl FnOnce(&[(usize, &Case)]) -> Result<Vec<Attempts>>) -> Result<()> {
+    /// Gives `route` the cases that are still open, by position, records its attempts, and passes on its leads.
+    fn round(
+        &self,
+        cases: &mut [Case],
+        route: impl FnOnce(&[(usize, &Case)]) -> Result<Vec<Harvest>>,
+    ) -> Result<Vec<Lead>> {
         let is_open = |case: &Case| !matches!(judge(case).verdict, Verdict::Confirmed | Verdict::Refuted);
         let open: Vec<_> = cases.iter().enumerate().filter(|(_, case)| is_open(case)).collect();
-        for (at, attempt) in route(&open)?.into_iter().flatten() {
+        let (attempts, leads): (Vec<_>, Vec<_>) = route(&open)?.into_iter().unzip();
+        for (at, attempt) in attempts.into_iter().flatten() {
             cases[at].attempts.push(attempt);
         }
-        Ok(())
+        Ok(leads.into_iter().flatten().collect())
     }
 
     /// Explores all programs at once, then replays each case's runs only until one confirms it.
-    fn explore_programs(&self, cases: &[(usize, &Case)], known_runs: &[Witness]) -> Result<Vec<Attempts>> {
+    fn explore_programs(&self, cases: &[(usize, &Case)], known_runs: &[Witness]) -> Result<Vec<Harvest>> {
         let mut groups: BTreeMap<FuncId, Vec<(usize, &Case)>> = BTreeMap::new();
+        if !self.audit.discovers.is_empty() {
+            groups.extend(self.mains().filter(|&main| self.program.is_subject(main)).map(|main| (main, Vec::new())));
+        }
         for &(at, case) in cases {
             case.entries.mains.iter().for_each(|&main| groups.entry(main).or_default().push((at, case)));
         }
@@ -88,10 +120,11 @@ impl Validator<'_> {
                 |run: &&Witness| matches!(run.entry, Entry::Main { function: main, .. } if main == function);
             let mut seeds = vec![Witness::new(Entry::Main { function, arguments: Vec::new() })];
             seeds.extend(known_runs.iter().filter(is_its_run).cloned());
-            let outcomes = self.explore(&seeds, group, &PROGRAM);
-            group.iter().zip(outcomes).map(|(&(at, _), outcome)| ((at, function), outcome)).collect::<Vec<_>>()
+            let (outcomes, leads) = self.explore(&seeds, group, PROGRAM.of(group), None);
+            (group.iter().map(|&(at, _)| (at, function)).zip(outcomes).collect::<Vec<_>>(), leads)
         };
-        let outcomes: FxHashMap<_, _> = groups.par_iter().flat_map_iter(explore).collect();
+        let (outcomes, leads): (Vec<_>, Vec<_>) = groups.par_iter().map(explore).unzip();
+        let outcomes: FxHashMap<_, _> = outcomes.into_iter().flatten().collect();
 
         let replay = |&(at, case): &(usize, &Case)| {
             let mut attempts = Vec::new();
@@ -103,9 +136,9 @@ impl Validator<'_> {
                     break;
                 }
             }
-            Ok(attempts)
+            Ok((attempts, Vec::new()))
         };
-        cases.par_iter().map(replay).collect()
+        cases.par_iter().map(replay).chain(leads.into_par_iter().map(|leads| Ok((Vec::new(), leads)))).collect()
     }
 
     /// Explores the sequence that `choose` gives each case. Cases with the same one share the exploration.
@@ -113,7 +146,8 @@ impl Validator<'_> {
         &self,
         cases: &[(usize, &Case)],
         choose: impl Fn(&Case) -> Option<Sequence>,
-    ) -> Result<Vec<Attempts>> {
+        budget: &Budget,
+    ) -> Result<Vec<Harvest>> {
         let mut groups: Vec<(Sequence, Vec<(usize, &Case)>)> = Vec::new();
         let mut positions = FxHashMap::default();
         for &(at, case) in cases {
@@ -125,11 +159,12 @@ impl Validator<'_> {
             groups[position].1.push((at, case));
         }
         let explore = |(sequence, group): &(Sequence, Vec<(usize, &Case)>)| {
-            let outcomes = self.explore(slice::from_ref(&sequence.seed), group, &SEQUENCE);
+            let seeds = slice::from_ref(&sequence.seed);
+            let (outcomes, leads) = self.explore(seeds, group, budget.of(group), Some(sequence));
             let replay = |(&(at, case), outcome): (&(usize, &Case), _)| {
                 Ok((at, self.follow_up(&case.candidate, outcome, Some(sequence))?))
             };
-            group.par_iter().zip(&outcomes).map(replay).collect()
+            Ok((group.par_iter().zip(&outcomes).map(replay).collect::<Result<_>>()?, leads))
         };
         groups.par_iter().with_max_len(1).map(explore).collect()
     }
@@ -143,15 +178,33 @@ impl Validator<'_> {
         Some(sequence)
     }
 
-    fn explore(&self, seeds: &[Witness], group: &[(usize, &Case)], budget: &Budget) -> Vec<Result<Outcome, String>> {
+    /// An outcome for each case of `group`, or the panic that cost it one, and the faults met on the way.
+    pub(super) fn explore(
+        &self,
+        seeds: &[Witness],
+        group: &[(usize, &Case)],
+        budget: u64,
+        sequence: Option<&Sequence>,
+    ) -> (Vec<Result<Outcome, String>>, Vec<Lead>) {
         let candidates: Vec<&Candidate> = group.iter().map(|(_, case)| &case.candidate).collect();
-        let Budget([start, for_candidate, for_guess, most]) = *budget;
-        let shares =
-            candidates.iter().map(|candidate| if candidate.guess.is_some() { for_guess } else { for_candidate });
-        match guarded(|| self.executor.explore(seeds, &candidates, most.min(start + shares.sum::<u64>()))) {
-            Ok(exploration) => exploration.outcomes.into_iter().map(Ok).collect(),
-            Err(why) => vec![Err(why); group.len()],
+        match guarded(|| self.executor.explore(seeds, &candidates, budget)) {
+            Ok(Exploration { outcomes, discoveries, .. }) => {
+                let leads = discoveries.into_iter().map(|discovery| Lead { discovery, sequence: sequence.cloned() });
+                (outcomes.into_iter().map(Ok).collect(), leads.collect())
+            }
+            Err(why) => (vec![Err(why); group.len()], Vec::new()),
         }
+    }
+
+    /// Replays a run on which the executor saw the fault.
+    pub(super) fn replay(
+        &self,
+        candidate: &Candidate,
+        witness: &Witness,
+        sequence: Option<&Sequence>,
+    ) -> Result<Attempt> {
+        let trial = || self.trial(candidate, witness, Origin { sequence, is_executed: true });
+        guarded(trial).unwrap_or_else(|why| Ok(Attempt::Stopped(why)))
     }
 
     fn follow_up(
@@ -161,8 +214,7 @@ impl Validator<'_> {
         sequence: Option<&Sequence>,
     ) -> Result<Attempt> {
         Ok(match outcome {
-            Ok(Outcome::Reached(witness)) => guarded(|| self.replay_smallest(candidate, witness, sequence))
-                .unwrap_or_else(|why| Ok(Attempt::Stopped(why)))?,
+            Ok(Outcome::Reached(witness)) => self.replay(candidate, witness, sequence)?,
             Ok(Outcome::Unchecked(_)) => Attempt::Rejected(
                 "it takes an argument that the library never checks, which is a broken precondition".into(),
             ),
@@ -200,7 +252,7 @@ impl Validator<'_> {
 }
 
 /// A panic costs only the candidates at hand, whose findings name it.
-fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+pub(super) fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     panic::catch_unwind(AssertUnwindSafe(work)).map_err(|cause| {
         let message = cause.downcast_ref::<String>().map(String::as_str).or(cause.downcast_ref::<&str>().copied());
         format!("habeas panicked: {}", message.unwrap_or("no message"))

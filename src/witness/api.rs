@@ -72,7 +72,7 @@ impl<'p> Api<'p> {
                 if prototype.is_destructor() && !self.program.functions[prototype.id].symbol.ends_with("D0Ev") {
                     self.objects.entry(subject).or_default().destructors.push(prototype.clone());
                 }
-            } else if names::destroys(prototype.name) {
+            } else if names::destroys(prototype.name) || self.only_frees(prototype) {
                 if prototype.parameters[1..].iter().all(|parameter| is_output(parameter.ty)) {
                     self.objects.entry(subject).or_default().destructors.push(prototype.clone());
                 }
@@ -93,6 +93,13 @@ impl<'p> Api<'p> {
         for (object, delivery) in made {
             self.objects.entry(object).or_default().makers.push(Maker { prototype: prototype.clone(), delivery });
         }
+    }
+
+    /// A destructor by what it does, whatever its name.
+    fn only_frees(&self, prototype: &Prototype) -> bool {
+        prototype.parameters.len() == 1
+            && self.types.pointee(prototype.result).is_none()
+            && self.usage(prototype, 0).frees
     }
 
     /// `doc_new_node(doc)` only uses its object; `doc_new(doc)` and `doc_init(doc)` make it.
@@ -161,7 +168,9 @@ impl<'p> Api<'p> {
     /// The destructor for what the function `maker` made.
     pub(super) fn destructor(&self, object: &str, maker: &str) -> Option<&Prototype<'p>> {
         let destructors = self.objects.get(object)?.destructors.iter();
-        destructors.min_by_key(|destructor| (Reverse(names::affinity(destructor.name, maker)), destructor.name.len()))
+        destructors.min_by_key(|destructor| {
+            (!names::destroys(destructor.name), Reverse(names::affinity(destructor.name, maker)), destructor.name.len())
+        })
     }
 
     fn needed_objects(&self, maker: &Maker<'p>) -> impl Iterator<Item = &'p str> {

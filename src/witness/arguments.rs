@@ -10,7 +10,7 @@ use crate::ir::{RecordKind, SourceType, TypeId};
 const MEASURED_BUFFER: usize = 8;
 const ROOMY_BUFFER: usize = 256;
 const MOST_FIELDS: usize = 48;
-const INPUT_FILE: &str = "input";
+pub(super) const HARMLESS_NUMBER: u64 = 1;
 
 impl<'p> Builder<'_, 'p> {
     /// One for each of the function's parameters; `None` if there is one that a client cannot supply.
@@ -87,7 +87,7 @@ impl<'p> Builder<'_, 'p> {
             SourceType::Int { .. } if names::is_descriptor(parameter.name) => {
                 return Some(Argument::Fixed(writes.into()));
             }
-            SourceType::Int { .. } => return Some(Argument::Number(1)),
+            SourceType::Int { .. } => return Some(Argument::Number(HARMLESS_NUMBER)),
             SourceType::Float { size: 4, .. } => return Some(Argument::Fixed(1f32.to_bits().into())),
             SourceType::Float { .. } => return Some(Argument::Fixed(1f64.to_bits())),
             _ => types.pointee(parameter.ty)?,
@@ -104,10 +104,6 @@ impl<'p> Builder<'_, 'p> {
             SourceType::Void => {
                 self.doubts.push(Doubt::MadeUp(format!("passes untyped memory as `{name}` to `{owner}`")));
                 Argument::Bytes(vec![0; ROOMY_BUFFER])
-            }
-            _ if self.is_text(parameter.ty) && names::is_path(name) => {
-                self.files.entry(INPUT_FILE.into()).or_default();
-                Argument::FixedText(INPUT_FILE.into())
             }
             _ if self.is_text(parameter.ty) && names::is_mode(name) => {
                 Argument::FixedText(if writes { b"wb" } else { b"rb" }.into())

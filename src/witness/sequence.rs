@@ -1,11 +1,11 @@
 //! Builds the call sequences that lead to one function: constructors, input, the call, destructors.
 
-use std::collections::BTreeMap;
-
 use super::api::{Api, Delivery, Maker};
+use super::arguments::HARMLESS_NUMBER;
 use super::names;
 use super::prototype::Prototype;
 use super::status::success_of;
+use super::usage::is_checked;
 use crate::finding::{Action, Argument, Cleanup, Client, Effect, Entry, Variable, Witness};
 use crate::ir::{FuncId, SourceType, TypeId};
 
@@ -18,6 +18,8 @@ const DEPTH: usize = 3;
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Sequence {
     pub seed: Witness,
+    /// The constructor of the object that `uses` share.
+    pub maker: Option<FuncId>,
     /// The calls between the constructors and the destructors, in order.
     pub uses: Vec<FuncId>,
     pub doubts: Vec<Doubt>,
@@ -26,6 +28,10 @@ pub struct Sequence {
 }
 
 impl Sequence {
+    pub fn is_made_up(&self) -> bool {
+        self.doubts.iter().any(|doubt| matches!(doubt, Doubt::MadeUp(_)))
+    }
+
     /// Takes `numbers`, by position, as the first values of the last call's integers.
     pub fn start_from(&mut self, numbers: &[(usize, u64)]) {
         let Entry::Client(Client { actions, .. }) = &mut self.seed.entry else { return };
@@ -86,7 +92,7 @@ impl<'p> Api<'p> {
             for prototype in [*feeder, after.as_ref(), Some(&target)].into_iter().flatten() {
                 builder.use_library(prototype)?;
             }
-            Some(builder.finish())
+            Some(Sequence { maker: maker.map(|maker| maker.prototype.id), ..builder.finish() })
         };
         choices.filter_map(build).collect()
     }
@@ -99,6 +105,35 @@ impl<'p> Api<'p> {
         builder.doubts.push(Doubt::MadeUp(format!("calls `{}` directly, on state that it made up", prototype.name)));
         builder.use_library(&prototype)?;
         Some(builder.finish())
+    }
+
+    /// `client` with a harmless value for each number that no call checks.
+    pub fn without_unchecked(&self, client: &Client) -> Client {
+        let mut client = client.clone();
+        for Action { effect, arguments } in &mut client.actions {
+            for (at, argument) in arguments.iter_mut().enumerate() {
+                if let (Argument::Number(number), &mut Effect::Call { function, .. }) = (argument, &mut *effect)
+                    && !is_checked(self.program, function, at)
+                {
+                    *number = HARMLESS_NUMBER;
+                }
+            }
+        }
+        client
+    }
+
+    /// Whether each call checks the numbers that it is given, and all else is data of a stated size.
+    pub fn checks_arguments(&self, client: &Client) -> bool {
+        client.actions.iter().all(|Action { effect, arguments }| {
+            arguments.iter().enumerate().all(|(at, argument)| match (argument, effect) {
+                (Argument::Number(_) | Argument::Choice { .. }, &Effect::Call { function, .. }) => {
+                    is_checked(self.program, function, at)
+                }
+                (Argument::Number(_) | Argument::Choice { .. }, Effect::Fill { .. }) => false,
+                (Argument::Text(_) | Argument::Bytes(_), _) => arguments.contains(&Argument::LengthOf(at)),
+                _ => true,
+            })
+        })
     }
 
     /// Whether the action's result is a pointer or a `bool`, whose meaning needs no guess.
@@ -115,7 +150,6 @@ pub(super) struct Builder<'a, 'p> {
     pub(super) target: &'p str,
     pub(super) makes_up_state: bool,
     pub(super) client: Client,
-    pub(super) files: BTreeMap<String, Vec<u8>>,
     pub(super) doubts: Vec<Doubt>,
     pub(super) depth: usize,
     /// The object that the uses share, until one of them ends its life.
@@ -132,7 +166,6 @@ impl<'a, 'p> Builder<'a, 'p> {
             target,
             makes_up_state,
             client: Client::default(),
-            files: BTreeMap::new(),
             doubts: Vec::new(),
             depth: 0,
             subject: None,
@@ -144,8 +177,8 @@ impl<'a, 'p> Builder<'a, 'p> {
 
     fn finish(mut self) -> Sequence {
         self.client.cleanups.sort_by_key(|cleanup| std::cmp::Reverse(cleanup.after));
-        let seed = Witness { files: self.files, ..Witness::new(Entry::Client(self.client)) };
-        Sequence { seed, uses: self.uses, doubts: self.doubts, handle_sizes: self.handle_sizes }
+        let seed = Witness::new(Entry::Client(self.client));
+        Sequence { seed, maker: None, uses: self.uses, doubts: self.doubts, handle_sizes: self.handle_sizes }
     }
 
     /// Adds a call that is more than setting up.

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::graph::CallGraph;
-use crate::ir::{Body, CastOp, FuncId, Op, Operand, Program, Reg, Site};
+use crate::ir::{Body, CastOp, FuncId, Op, Operand, Program, Reg, Site, Terminator};
 use crate::library::Library;
 
 /// How many calls deep the pointer is followed.
@@ -43,7 +43,7 @@ impl Walk<'_> {
         if depth == 0 || !self.seen.insert((function, position)) {
             return usage;
         }
-        let copies = copies_of(body, Reg::new(position));
+        let copies = copies_of(body, Reg::new(position), false);
         let is_copy = |operand: &Operand| matches!(operand, Operand::Reg(reg) if copies.contains(reg));
         let mut is_untouched = true;
         for (id, inst) in body.insts.iter_enumerated() {
@@ -75,15 +75,56 @@ impl Walk<'_> {
     }
 }
 
-/// The registers that may hold what `original` does.
-fn copies_of(body: &Body, original: Reg) -> FxHashSet<Reg> {
+/// Whether `function`, or one that it calls, checks the number at this position. To bound a loop is not to check.
+pub(super) fn is_checked(program: &Program, function: FuncId, position: usize) -> bool {
+    let mut pending = vec![(function, position, DEPTH)];
+    while let Some((function, position, depth)) = pending.pop() {
+        let Some(body) = program.functions[function].body.as_ref().filter(|_| depth > 0) else { continue };
+        let derived = copies_of(body, Reg::new(position), true);
+        let is_derived = |operand: &Operand| matches!(operand, Operand::Reg(reg) if derived.contains(reg));
+        for inst in &body.insts {
+            match &inst.op {
+                Op::Compare { left, right, .. } if is_derived(left) && !is_counter(body, *right) => return true,
+                Op::Compare { left, right, .. } if is_derived(right) && !is_counter(body, *left) => return true,
+                Op::End(Terminator::Switch { value, .. }) if is_derived(value) => return true,
+                Op::Call(call) => {
+                    let Operand::Function(callee) = call.callee else { continue };
+                    let positions = call.arguments.iter().enumerate().filter(|(_, argument)| is_derived(argument));
+                    pending.extend(positions.map(|(at, _)| (callee, at, depth - 1)));
+                }
+                _ => {}
+            }
+        }
+    }
+    false
+}
+
+/// Whether `operand` is read from a variable that is assigned more than once.
+fn is_counter(body: &Body, operand: Operand) -> bool {
+    body.insts.iter().any(|inst| match inst.op {
+        Op::Cast { to, value, .. } if operand == Operand::Reg(to) => is_counter(body, value),
+        Op::Get { to, local } if operand == Operand::Reg(to) => {
+            body.insts.iter().filter(|inst| matches!(inst.op, Op::Set { local: set, .. } if set == local)).count() > 1
+        }
+        _ => false,
+    })
+}
+
+/// The registers that may hold what `original` does or, with `with_arithmetic`, a number computed from it.
+fn copies_of(body: &Body, original: Reg, with_arithmetic: bool) -> FxHashSet<Reg> {
     let mut copies = FxHashSet::from_iter([original]);
     let mut locals = FxHashSet::default();
     for inst in &body.insts {
+        let is_copy = |operand| matches!(operand, Operand::Reg(reg) if copies.contains(&reg));
         match inst.op {
-            Op::Set { local, value: Operand::Reg(from) } if copies.contains(&from) => _ = locals.insert(local),
+            Op::Set { local, value } if is_copy(value) => _ = locals.insert(local),
             Op::Get { to, local } if locals.contains(&local) => _ = copies.insert(to),
-            Op::Cast { to, op: CastOp::Bits, value: Operand::Reg(from) } if copies.contains(&from) => {
+            Op::Cast { to, op: CastOp::Bits | CastOp::SignExtend, value: Operand::Reg(from) }
+                if copies.contains(&from) =>
+            {
+                _ = copies.insert(to)
+            }
+            Op::Binary { to, left, right, .. } if with_arithmetic && (is_copy(left) || is_copy(right)) => {
                 _ = copies.insert(to)
             }
             _ => {}

@@ -6,3 +6,4 @@ mod batch;
 mod commands;
 mod folder;
 mod formats;
+mod stage_two;
