@@ -2,7 +2,7 @@
 
 use super::sources;
 use crate::finding::{Guess, Kind};
-use crate::graph::{OriginKind, Role, Use, Values};
+use crate::graph::{OriginKind, Role, Trail, Use, Values};
 use crate::ir::{FuncId, Program};
 use crate::sparse::{Checker, Fault, Standing, Wording};
 
@@ -26,8 +26,15 @@ fn faults(program: &Program, values: &mut Values, usage: &Use) -> Vec<Fault> {
         OriginKind::Absent(function) => Some(format!("`{}` returns null", name(function))),
         _ => None,
     });
+    faults.retain(|fault| fault.source.iter().all(|source| !is_inside_container(program, &source.trail)));
     let tested = |kind| (kind == OriginKind::Tested).then(|| "it is tested for null".to_owned());
     let guesses = sources::carried(values, usage.value, tested).into_iter();
     faults.extend(guesses.map(|fault| Fault { standing: Standing::Guess(Guess::TestedElsewhere), ..fault }));
     faults
+}
+
+/// The standard library's own nulls are ruled out by invariants that we cannot see, except for an empty smart pointer.
+fn is_inside_container(program: &Program, source: &Trail) -> bool {
+    program.is_in_system_header(source.last().function)
+        && !source.sites().any(|site| program.functions[site.function].short_name().contains("_ptr"))
 }

@@ -60,18 +60,7 @@ fn objects(program: &Program, graph: &Graph) -> Vec<(Option<usize>, TypeId)> {
     };
     let parameters = parameters.iter().filter(|_| parameters.len() == function.signature.parameters.len());
     let all = parameters.enumerate().map(|(position, &ty)| (Some(position), ty)).chain([(None, *result)]);
-    all.filter_map(|(position, ty)| Some((position, record_behind(program, ty, 1)?))).collect()
-}
-
-fn record_behind(program: &Program, ty: TypeId, pointers: u32) -> Option<TypeId> {
-    match program.types[ty] {
-        SourceType::Const(target) | SourceType::Typedef { target, .. } => record_behind(program, target, pointers),
-        SourceType::Pointer(target) | SourceType::Reference { target, .. } => {
-            record_behind(program, target, pointers.checked_sub(1)?)
-        }
-        SourceType::Record(_) if pointers == 0 => Some(ty),
-        _ => None,
-    }
+    all.filter_map(|(position, ty)| Some((position, SourceType::record_behind(ty, 1, &program.types)?))).collect()
 }
 
 impl Graph {
@@ -90,10 +79,7 @@ impl Graph {
             .outputs
             .iter()
             .filter(|output| self.is_parameter(output.base, parameter) && self.may_be_null(output.value));
-        let released = summary
-            .effects
-            .iter()
-            .filter(|effect| matches!(effect.action, Action::Release { .. } | Action::ReleaseList(_)));
+        let released = summary.effects.iter().filter(|effect| effect.action.is_release());
         let nulls = nulls.filter_map(|output| self.terms.as_const(output.offset));
         Some(nulls.chain(released.filter_map(|effect| self.field_of(effect.base, parameter))).collect())
     }
@@ -107,11 +93,7 @@ impl Graph {
     }
 
     fn destroys(&self, parameter: usize) -> bool {
-        let mut releases = self
-            .summary
-            .effects
-            .iter()
-            .filter(|effect| matches!(effect.action, Action::Release { .. } | Action::ReleaseList(_)));
+        let mut releases = self.summary.effects.iter().filter(|effect| effect.action.is_release());
         releases.any(|effect| self.is_parameter(effect.base, parameter))
     }
 

@@ -58,6 +58,8 @@ pub(super) enum Action {
     Release {
         family: Family,
         by: FuncId,
+        /// It follows the decrement of a reference count.
+        is_counted: bool,
     },
     ReleaseList(ListRelease),
     /// Hands the pointer, and all that it leads to, to something that we do not follow.
@@ -76,6 +78,12 @@ pub(super) enum Action {
     },
     /// Overwrites these classes, in any object. There is no pointer.
     Forget(Arc<ClassSet>),
+}
+
+impl Action {
+    pub(super) fn is_release(&self) -> bool {
+        matches!(self, Action::Release { .. } | Action::ReleaseList(_))
+    }
 }
 
 /// Releases every node of the list that is linked through the pointer at offset `next`.
@@ -112,6 +120,11 @@ impl Default for Summary {
 }
 
 impl Summary {
+    /// Whether it makes objects for its caller, or releases the caller's.
+    pub(super) fn hands_objects(&self) -> bool {
+        !self.objects.is_empty() || self.effects.iter().any(|effect| effect.action.is_release())
+    }
+
     pub(super) fn visit_terms(&mut self, visit: &mut impl FnMut(&mut Term)) {
         for object in &mut self.objects {
             object.size.iter_mut().for_each(&mut *visit);

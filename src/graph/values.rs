@@ -298,6 +298,14 @@ impl Values {
         known.into_iter().chain(unknown).collect()
     }
 
+    /// The value that has these targets, and is `otherwise` where none of their guards holds.
+    pub(super) fn choice(&mut self, targets: &[Target], otherwise: Option<Term>) -> Option<Term> {
+        targets.iter().rev().fold(otherwise, |rest, target| {
+            let arm = self.offset(target.base, target.offset);
+            Some(rest.map_or(arm, |rest| self.terms.ite(target.guard, arm, rest)))
+        })
+    }
+
     /// The leaves that carry `wanted` and that `value` may be computed from, each with its guard.
     pub fn ingredients(&mut self, value: Term, wanted: Carries) -> Vec<(Term, Term)> {
         let mut found = Vec::<(Term, Term)>::new();

@@ -24,6 +24,10 @@ impl Program {
         &self.functions[site.function].body.as_ref().expect("a site lies in a body").insts[site.inst]
     }
 
+    pub fn is_in_system_header(&self, function: FuncId) -> bool {
+        self.functions[function].loc.is_some_and(|loc| self.files[loc.file].role == FileRole::System)
+    }
+
     /// Whether `function` belongs to a test or an example.
     pub fn is_client(&self, function: FuncId) -> bool {
         self.functions[function].loc.is_some_and(|loc| self.files[loc.file].role == FileRole::Client)

@@ -54,6 +54,20 @@ pub enum SourceType {
 }
 
 impl SourceType {
+    /// The record that `ty` leads to through this many pointers or references.
+    pub fn record_behind(ty: TypeId, pointers: u32, types: &SourceTypes) -> Option<TypeId> {
+        match types[ty] {
+            SourceType::Const(target) | SourceType::Typedef { target, .. } => {
+                Self::record_behind(target, pointers, types)
+            }
+            SourceType::Pointer(target) | SourceType::Reference { target, .. } => {
+                Self::record_behind(target, pointers.checked_sub(1)?, types)
+            }
+            SourceType::Record(_) if pointers == 0 => Some(ty),
+            _ => None,
+        }
+    }
+
     /// In bytes; 0 for an incomplete type.
     pub fn size_of(ty: TypeId, types: &SourceTypes) -> u64 {
         match &types[ty] {

@@ -2,6 +2,7 @@
 
 use crate::graph::{Role, Trail};
 use crate::ir::{Body, FieldId, Op, Operand, Program, Site};
+use crate::library::canonical_name;
 
 /// The innermost site that is the project's own code, which is where a report points.
 pub(super) fn own_site(program: &Program, sites: impl Iterator<Item = Site>) -> Option<Site> {
@@ -45,7 +46,10 @@ impl Names<'_> {
     }
 
     fn callee(&self, callee: Operand) -> String {
-        self.value(callee).map_or_else(|| "a call".to_owned(), |name| format!("`{name}`"))
+        // What a virtual call is loaded from has no name.
+        self.value(callee)
+            .filter(|name| !name.starts_with('*'))
+            .map_or_else(|| "a call".to_owned(), |name| format!("`{name}`"))
     }
 
     /// The pointer that `address` is an offset from.
@@ -58,7 +62,9 @@ impl Names<'_> {
 
     fn value(&self, value: Operand) -> Option<String> {
         let name = match (value, self.definition(value)) {
-            (Operand::Function(function), _) => self.program.functions[function].short_name(),
+            (Operand::Function(function), _) => {
+                canonical_name(&self.program.functions[function].short_name()).to_owned()
+            }
             (_, Some(Op::Get { local, .. })) => self.body.locals[*local].name.clone(),
             (_, Some(Op::Load { address, field, .. })) => self.place(*address, *field)?,
             (_, Some(Op::Cast { value, .. })) => self.value(*value)?,

@@ -10,6 +10,8 @@ use crate::smt::{self, Answer, BinOp, Evaluator, Layer, Model, Node, Term, Var};
 
 /// Z3's budget for one query, in its own units of work.
 const RLIMIT: u32 = 40_000;
+/// On larger slices that the cheap procedures leave open, Z3 nearly always runs out of budget.
+const LARGEST_FOR_Z3: usize = 400;
 /// How many nodes the first round opens. Each round opens half as many again as the last.
 const FIRST_QUOTA: usize = 16;
 
@@ -140,7 +142,7 @@ impl<'a> Query<'a> {
     }
 
     fn decide(&mut self, goal: Term, tally: &mut Tally) -> Answer {
-        let rlimit = if self.budget.z3_calls > 0 { RLIMIT } else { 0 };
+        let rlimit = if self.budget.z3_calls > 0 && self.slice.size() <= LARGEST_FOR_Z3 { RLIMIT } else { 0 };
         let (answer, layer) = smt::solve(&self.slice.terms, goal, &self.model, rlimit);
         match layer {
             Layer::Simplifier => tally.simplified += 1,

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::{Checker, Fault, Source, Standing};
 use crate::finding::{Guess, Kind};
 use crate::graph::{Draft, Role, Sequence, Trail};
-use crate::ir::{FileRole, FuncId, Program, Site};
+use crate::ir::{FuncId, Program, Site};
 use crate::smt::Term;
 
 /// How many of the uses that one source reaches are looked at.
@@ -120,6 +120,6 @@ pub fn search_sequence(
 
 /// Whether the flow lies wholly within system headers. A container's invariants rule those out, in ways we cannot see.
 fn is_library_business(program: &Program, fault: &Fault, sink: &Trail) -> bool {
-    let is_system = |trail: &Trail| program.files[program.inst(trail.last()).loc.file].role == FileRole::System;
+    let is_system = |trail: &Trail| program.is_in_system_header(trail.last().function);
     is_system(sink) && fault.source.as_ref().is_none_or(|source| is_system(&source.trail))
 }

@@ -146,7 +146,7 @@ impl Builder<'_> {
                     self.check_span(Pointee { guard, ..pointee }, size, at);
                 }
             }
-            Action::Release { family, by } => self.release(value, family, by, guard, at),
+            Action::Release { family, by, is_counted } => self.release(value, family, by, is_counted, guard, at),
             Action::ReleaseList(list) => self.release_list(value, list, guard, at),
             Action::Escape => self.escape(value, guard, at),
             Action::EscapeContents => self.escape_contents(value, guard, at),

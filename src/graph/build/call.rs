@@ -66,7 +66,8 @@ impl Builder<'_> {
         });
         let exact = pointees.collect::<Option<Vec<_>>>().filter(|exact| !exact.is_empty());
         let targets = exact.as_deref().unwrap_or(self.context.calls.targets(site.site, site.call));
-        let Some((&last, others)) = targets.split_last().filter(|_| targets.len() <= MOST_DISPATCHED) else {
+        let is_followed = targets.len() <= MOST_DISPATCHED && (exact.is_some() || !self.could_mix_classes(targets));
+        let Some((&last, others)) = targets.split_last().filter(|_| is_followed) else {
             return self.abstract_call(targets, site);
         };
         let mut after = Vec::new();
@@ -100,6 +101,17 @@ impl Builder<'_> {
         let results = merged.locals.drain(merged.locals.len() - site.call.results.len()..).flatten().collect();
         self.resume(merged);
         Some(results)
+    }
+
+    /// Nothing ties two virtual calls on an unknown object to one class. If methods hand objects about, following each
+    /// call on its own would give what one class made to another.
+    fn could_mix_classes(&self, targets: &[FuncId]) -> bool {
+        let hands_objects = |&target: &FuncId| {
+            let function = &self.context.program.functions[target];
+            let is_method = function.name.contains("::") && !function.name.contains('~');
+            is_method && (self.callees)(target).is_some_and(|graph| graph.summary.hands_objects())
+        };
+        targets.len() > 1 && targets.iter().any(hands_objects)
     }
 
     /// Gives one result of the right width for each of the call's, whatever the callee's type.

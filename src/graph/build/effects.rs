@@ -16,7 +16,7 @@ use crate::graph::trail::At;
 use crate::graph::{Carries, Input, ObjectId, ObjectKind, OriginKind, Role, Use};
 use crate::ir::FuncId;
 use crate::library::Family;
-use crate::smt::Term;
+use crate::smt::{Node, Term, mask};
 
 #[derive(Debug, Default)]
 pub(super) struct Effects {
@@ -123,7 +123,9 @@ impl Builder<'_> {
         }
     }
 
-    pub(super) fn release(&mut self, handle: Term, family: Family, by: FuncId, guard: Term, at: At) {
+    /// `is_counted` says that a callee does this when a reference count falls to zero. That is taken to happen only to
+    /// objects whose counts we have seen from the start.
+    pub(super) fn release(&mut self, handle: Term, family: Family, by: FuncId, is_counted: bool, guard: Term, at: At) {
         if self.values.carries(handle).any(Carries::OBJECT) {
             self.record(Role::Handle(family), handle, guard, at);
         }
@@ -132,10 +134,13 @@ impl Builder<'_> {
             if guard == Term::FALSE || matches!(self.values.kind(object), ObjectKind::Slot(_) | ObjectKind::Global(_)) {
                 continue;
             }
-            self.mark_released(object, family, by, guard, at);
+            if !is_counted || self.is_made_here(object) {
+                self.mark_released(object, family, by, guard, at);
+            }
+            let is_counted = is_counted || self.has_decremented_count(object);
             match self.values.kind(object) {
                 ObjectKind::Input(_) => {
-                    self.lift(Action::Release { family, by }, self.values.base(object), offset, guard, at)
+                    self.lift(Action::Release { family, by, is_counted }, self.values.base(object), offset, guard, at)
                 }
                 _ => self.escape_holder(object, at),
             }
@@ -143,6 +148,13 @@ impl Builder<'_> {
         if self.effects.replaying.is_none() {
             self.commit_releases();
         }
+    }
+
+    fn has_decremented_count(&self, object: ObjectId) -> bool {
+        self.state.heap.of(object).iter().any(|cell| {
+            let (count, step) = self.values.terms.split_offset(self.refine(cell.value));
+            step == mask(self.values.terms.width(count)) && self.values.terms.as_const(count).is_none()
+        })
     }
 
     pub(super) fn mark_released(&mut self, object: ObjectId, family: Family, by: FuncId, guard: Term, at: At) {
@@ -166,7 +178,7 @@ impl Builder<'_> {
             self.record(Role::Operand, value, guard, at);
         }
         let narrow = match self.values.terms.node(value) {
-            crate::smt::Node::ZeroExtend(narrow) | crate::smt::Node::SignExtend(narrow) => narrow,
+            Node::ZeroExtend(narrow) | Node::SignExtend(narrow) => narrow,
             _ => value,
         };
         if !self.is_in_system_header()

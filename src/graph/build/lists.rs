@@ -30,7 +30,7 @@ impl Builder<'_> {
     }
 
     fn list_released_by(&self, first: &Effect) -> Option<ListRelease> {
-        let Action::Release { family, by } = first.action else { return None };
+        let Action::Release { family, by, is_counted: false } = first.action else { return None };
         let is_twin = |other: &&Effect| other.action == first.action && other.trail.last() == first.trail.last();
         let mut twins = self.effects.lifted.iter().map(|(effect, _)| effect).filter(is_twin);
         twins.find_map(|second| {
@@ -84,7 +84,7 @@ impl Builder<'_> {
                     self.lift(Action::ReleaseList(list), base, pointee.offset, here, at);
                 } else {
                     let node = self.values.offset(base, pointee.offset);
-                    self.release(node, family, by, here, at);
+                    self.release(node, family, by, false, here, at);
                     is_known = self.values.terms.or(is_known, if is_relinked { pointee.guard } else { Term::FALSE });
                 }
             }

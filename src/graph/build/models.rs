@@ -9,7 +9,7 @@ use super::{Builder, width};
 use crate::graph::dependence::{Access, Part};
 use crate::graph::summary::Fill;
 use crate::graph::{Carries, Definition, ObjectKind, OriginKind, Region, Role};
-use crate::ir::{FileRole, FuncId};
+use crate::ir::{FuncId, Type};
 use crate::library::{Acquire, Buffer, Family, Model, Returns};
 use crate::smt::{BinOp, Label, Term};
 
@@ -33,8 +33,7 @@ impl Builder<'_> {
             }
             Returns::Throws => {
                 // The standard library throws when a size is absurd, which we could seldom rule out.
-                let file = self.context.program.inst(site.site).loc.file;
-                if self.context.program.files[file].role != FileRole::System {
+                if !self.is_in_system_header() {
                     self.throw(Term::TRUE, site.call.unwind);
                 }
                 return None;
@@ -59,7 +58,7 @@ impl Builder<'_> {
             if model.acquires.is_some() {
                 self.escape_contents(handle, guard, at);
             }
-            self.release(handle, release.family, callee, guard, at);
+            self.release(handle, release.family, callee, false, guard, at);
         }
         let acquired = model.acquires.as_ref().and_then(|acquire| self.acquire(callee, model, acquire, succeeds, site));
         if let Some((length, string)) = copied.zip(acquired.or(site.arguments.first().copied())) {
@@ -232,7 +231,7 @@ impl Builder<'_> {
     fn present_result(&mut self, callee: FuncId, model: &Model, width: u32, from: Term, site: &CallSite) -> Term {
         let at = site.at();
         let argument = |position: usize| site.arguments.get(position).copied();
-        let is_pointer = self.body.regs[site.call.results[0]] == crate::ir::Type::Pointer;
+        let is_pointer = self.body.regs[site.call.results[0]] == Type::Pointer;
         match (model.returns, model.source) {
             (Returns::Arg(position), _) if let Some(value) = argument(position) => return value,
             (Returns::Inside(position), _) if let Some(start) = argument(position) => {

@@ -25,19 +25,12 @@ impl Builder<'_> {
 
     /// An access through `pointer` has not crashed, so variables and cells that hold it are not null from here on.
     pub(super) fn survive(&mut self, pointer: Term) {
-        let targets = self.values.targets(pointer);
-        let mut rest = None;
-        for target in targets.iter().rev() {
-            if !self.values.carries(target.base).any(Carries::NULL) || self.values.terms.as_const(target.base).is_none()
-            {
-                if let Some(object) = self.values.object(target.base) {
-                    self.facts(object).holds_unowned = true;
-                }
-                let arm = self.values.offset(target.base, target.offset);
-                rest = Some(rest.map_or(arm, |rest| self.values.terms.ite(target.guard, arm, rest)));
-            }
-        }
-        let Some(rest) = rest else { return };
+        let mut targets = self.values.targets(pointer).to_vec();
+        targets.retain(|target| {
+            self.values.terms.as_const(target.base).is_none() || !self.values.carries(target.base).any(Carries::NULL)
+        });
+        let Some(rest) = self.values.choice(&targets, None) else { return };
+        self.pointees(rest).into_iter().for_each(|pointee| self.facts(pointee.object).holds_unowned = true);
         let is_held = |builder: &Self, value| builder.refine(value) == pointer;
         for position in 0..self.state.locals.len() {
             if self.state.locals[position].is_some_and(|value| is_held(self, value)) {

@@ -101,13 +101,7 @@ impl Builder<'_> {
             // A local's unset value has been reported where it was returned, or was copied without being used.
             let is_unset = builder.values.carries(target.base).any(Carries::UNSET);
             let Some(object) = builder.values.object(target.base).filter(|_| !is_unset) else {
-                // A container's null node, with a member's offset added, is never handed out.
-                let is_interior =
-                    [target.base, target.offset].iter().any(|&part| builder.values.terms.as_const(part) != Some(0));
-                let is_internal = is_interior
-                    && builder.is_in_system_header()
-                    && builder.values.carries(target.base).any(Carries::NULL);
-                return has_room && !is_internal && (!is_unset || builder.is_blank_heap(target.base));
+                return has_room && (!is_unset || builder.is_blank_heap(target.base));
             };
             let is_new = builder.is_made_here(object) || matches!(builder.values.kind(object), ObjectKind::Slot(_));
             let is_listed = !is_new || objects.contains(&object);
@@ -192,13 +186,11 @@ impl Builder<'_> {
         if is_small && shown.len() == count {
             return value;
         }
-        let mut exported = (shown.len() < count).then(|| self.values.alias(value));
-        for target in shown.into_iter().rev() {
-            let (base, offset) = (self.export_number(target.base), self.export_number(target.offset));
-            let arm = self.values.offset(base, offset);
-            exported = Some(exported.map_or(arm, |rest| self.values.terms.ite(target.guard, arm, rest)));
+        let rest = (shown.len() < count).then(|| self.values.alias(value));
+        for target in &mut shown {
+            (target.base, target.offset) = (self.export_number(target.base), self.export_number(target.offset));
         }
-        exported.unwrap_or_else(|| self.values.alias(value))
+        self.values.choice(&shown, rest).unwrap_or_else(|| self.values.alias(value))
     }
 
     pub(super) fn export_number(&mut self, value: Term) -> Term {

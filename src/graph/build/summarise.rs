@@ -13,7 +13,7 @@ use crate::graph::summary::{Action, Effect, Summary};
 use crate::graph::trail::At;
 use crate::graph::writes::Class;
 use crate::graph::{Carries, Input, InputId};
-use crate::ir::{FileRole, InstId};
+use crate::ir::InstId;
 use crate::smt::Term;
 
 /// The caps on a precondition. Callers supply no value for a cell past them.
@@ -114,8 +114,7 @@ impl Builder<'_> {
     }
 
     pub(super) fn is_in_system_header(&self) -> bool {
-        let program = self.context.program;
-        program.functions[self.function].loc.is_some_and(|loc| program.files[loc.file].role == FileRole::System)
+        self.context.program.is_in_system_header(self.function)
     }
 
     fn holder_of(&self, input: InputId) -> Option<InputId> {

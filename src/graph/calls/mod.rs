@@ -1,5 +1,6 @@
 //! Who calls whom, with function pointers and virtual calls resolved.
 
+mod classes;
 mod pointers;
 mod schedule;
 

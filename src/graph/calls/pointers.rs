@@ -8,9 +8,10 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::classes::Classes;
 use crate::ir::{
-    Body, Call, FieldId, FuncId, Global, GlobalId, InstId, LocalId, Op, Operand, Program, Reg, Site, SlotId, Symbol,
-    Terminator, Type,
+    Body, Call, FieldId, FuncId, Global, GlobalId, InstId, LocalId, Op, Operand, Program, Reg, Site, SlotId,
+    SourceType, Symbol, Terminator, Type, TypeId,
 };
 
 pub(super) struct Resolution {
@@ -36,7 +37,9 @@ enum Holder {
 }
 
 pub(super) fn resolve(program: &Program) -> Resolution {
-    let scans: Vec<_> = (0..program.functions.len()).into_par_iter().map(|f| scan(program, FuncId::new(f))).collect();
+    let classes = Classes::new(program);
+    let scans: Vec<_> =
+        (0..program.functions.len()).into_par_iter().map(|f| scan(program, &classes, FuncId::new(f))).collect();
     let mut copies = FxHashMap::<Holder, Vec<Holder>>::default();
     let initial = program.globals.iter_enumerated().flat_map(|(id, global)| initial_copies(program, id, global));
     for (from, to) in scans.iter().flat_map(|scan| scan.copies.iter().copied()).chain(initial) {
@@ -51,7 +54,9 @@ pub(super) fn resolve(program: &Program) -> Resolution {
     let mut indirect = FxHashMap::default();
     for IndirectCall { site, holders, shape } in scans.into_iter().flat_map(|scan| scan.calls) {
         let targets = shared.entry((holders, shape)).or_insert_with_key(|(holders, shape)| {
-            let fits = |function: &FuncId| shape.fits(program, *function);
+            let fits = |function: &FuncId| {
+                shape.fits(program, *function) && shape.class.is_none_or(|class| classes.is_related(*function, class))
+            };
             let known = holders.iter().filter_map(|holder| held.get(holder)).flatten().copied().filter(fits);
             let mut targets: BTreeSet<_> = known.collect();
             if holders.contains(&Holder::Elsewhere) {
@@ -118,6 +123,8 @@ struct IndirectCall {
 struct Shape {
     arguments: Vec<Type>,
     results: Vec<Type>,
+    /// For a virtual call, the class that its object is declared to have.
+    class: Option<TypeId>,
 }
 
 impl Shape {
@@ -129,10 +136,10 @@ impl Shape {
     }
 }
 
-fn scan(program: &Program, function: FuncId) -> Scan {
+fn scan(program: &Program, classes: &Classes, function: FuncId) -> Scan {
     let Some(body) = &program.functions[function].body else { return Scan::default() };
     let is_cpp = program.functions[function].unit.is_some_and(|unit| program.units[unit].is_cpp);
-    let reader = Reader { function, body, is_cpp, definitions: definitions(body) };
+    let reader = Reader { program, classes, function, body, is_cpp, definitions: definitions(body) };
     let mut scan = Scan::default();
     let mut copy = |value: Operand, to: Holder| {
         if body.type_of(value) == Type::Pointer {
@@ -185,6 +192,8 @@ pub(in crate::graph) fn definitions(body: &Body) -> IndexVec<Reg, Option<&Op>> {
 }
 
 struct Reader<'a> {
+    program: &'a Program,
+    classes: &'a Classes<'a>,
     function: FuncId,
     body: &'a Body,
     is_cpp: bool,
@@ -193,23 +202,39 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn indirect_call(&self, inst: InstId, call: &Call) -> IndirectCall {
+        let entry = self.vtable_entry(call);
         let shape = Shape {
+            class: entry.and_then(|(_, object)| self.class_of(object, 1)),
             arguments: call.arguments.iter().map(|&argument| self.body.type_of(argument)).collect(),
             results: call.results.iter().map(|&result| self.body.regs[result]).collect(),
         };
-        let holders = self.vtable_entry(call).map_or_else(|| self.holders(call.callee), |entry| [entry][..].into());
+        let holders = entry.map_or_else(|| self.holders(call.callee), |(entry, _)| [entry][..].into());
         IndirectCall { site: Site { function: self.function, inst }, holders, shape }
     }
 
     /// A virtual call loads its target through the first word of one of its own arguments.
-    fn vtable_entry(&self, call: &Call) -> Option<Holder> {
+    fn vtable_entry(&self, call: &Call) -> Option<(Holder, Operand)> {
         let Op::Load { address, field: None, .. } = self.definition(call.callee)? else { return None };
         let (table, offset) = match self.definition(*address)? {
             Op::Offset { base, bytes, .. } => (*base, *bytes),
             _ => (*address, 0),
         };
         let Op::Load { address: object, .. } = self.definition(table)? else { return None };
-        (self.is_cpp && call.arguments.contains(object)).then_some(Holder::Virtual(offset))
+        (self.is_cpp && call.arguments.contains(object)).then_some((Holder::Virtual(offset), *object))
+    }
+
+    /// The record that `value` is declared to lead to, through this many pointers.
+    fn class_of(&self, value: Operand, pointers: u32) -> Option<TypeId> {
+        let ty = match self.definition(value)? {
+            Op::Get { local, .. } => self.body.locals[*local].source_type,
+            Op::Load { field: Some(field), .. } => self.classes.field_type(*field),
+            Op::Load { address: Operand::Slot(slot), .. } => self.body.slots[*slot].source_type,
+            Op::Load { address, .. } => return self.class_of(*address, pointers + 1),
+            Op::Index { base, .. } => return self.class_of(*base, pointers),
+            Op::Call(call) if let Operand::Function(callee) = call.callee => self.classes.result_type(callee),
+            _ => None,
+        };
+        SourceType::record_behind(ty?, pointers, &self.program.types)
     }
 
     fn definition(&self, operand: Operand) -> Option<&Op> {
