@@ -11,6 +11,7 @@ mod input;
 mod libc;
 mod machine;
 mod memory;
+mod narrow;
 mod numeral;
 mod outcome;
 mod path;

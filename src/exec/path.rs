@@ -41,6 +41,8 @@ pub(super) struct Fork {
     pub way: Way,
     /// How far the library function that made it had got.
     pub stage: u32,
+    /// Which of a client's actions was running.
+    pub step: u32,
     /// The target whose source the run passed last.
     pub armed: Option<u32>,
 }

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::byte_set::ByteSet;
 use super::input::{Sources, Unknown};
+use super::narrow::Narrower;
 use super::value::Value;
 use crate::ir::CompareOp;
 use crate::smt::{BinOp, Node, Term, Terms, Var, mask, signed};
@@ -19,6 +20,7 @@ pub(super) struct Symbols {
     supports: Vec<Option<Support>>,
     variable_lists: FxHashMap<Term, Rc<[Var]>>,
     byte_sets: FxHashMap<Term, ByteSet>,
+    narrower: Narrower,
     /// Effort spent on terms, in the budget's units.
     pub work: u64,
 }
@@ -45,6 +47,7 @@ impl Symbols {
             supports: Vec::new(),
             variable_lists: FxHashMap::default(),
             byte_sets: FxHashMap::default(),
+            narrower: Narrower::default(),
             work: 0,
         }
     }
@@ -100,7 +103,25 @@ impl Symbols {
 
     pub(super) fn binary(&mut self, op: BinOp, a: Value, b: Value, width: u32) -> Value {
         let bits = op.apply(a.bits & mask(width), b.bits & mask(width), width);
+        let a = match op {
+            _ if !b.is_concrete() => a,
+            BinOp::And => self.narrowed(a, b.bits),
+            BinOp::Shl if b.bits < 64 => self.narrowed(a, mask(width) >> b.bits),
+            BinOp::LShr if b.bits < 64 => self.narrowed(a, mask(width) << b.bits),
+            _ => a,
+        };
         self.derive(bits, [(a, width), (b, width)], |terms, [a, b]| terms.binary(op, a, b))
+    }
+
+    /// `value`, with a term that is right only for the `wanted` bits.
+    fn narrowed(&mut self, value: Value, wanted: u64) -> Value {
+        if !value.has_term() {
+            return value;
+        }
+        let before = self.narrower.effort();
+        let term = self.narrower.narrow(&mut self.terms, value.term, wanted);
+        self.work += TERM_WORK * (self.narrower.effort() - before) as u64;
+        self.shadowed(value.bits, term)
     }
 
     pub(super) fn compare(&mut self, op: CompareOp, a: Value, b: Value, width: u32) -> Value {
@@ -124,7 +145,9 @@ impl Symbols {
     }
 
     pub(super) fn resize(&mut self, value: Value, width: u32) -> Value {
-        let resized = self.derive(value.bits & mask(width), [(value, width)], |_, [term]| term);
+        let is_cut = value.has_term() && width < self.terms.width(value.term);
+        let kept = if is_cut { self.narrowed(value, mask(width)) } else { value };
+        let resized = self.derive(value.bits & mask(width), [(kept, width)], |_, [term]| term);
         Value { unset: value.unset & mask(width), ..resized }
     }
 

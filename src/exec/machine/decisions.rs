@@ -129,6 +129,8 @@ impl Machine<'_> {
         }
         let term = self.symbols.term(condition, 1);
         let holding = if condition.bits != 0 { term } else { self.symbols.terms.not(term) };
+        #[cfg(test)]
+        assert_eq!(self.symbols.evaluate(holding, &|var| self.input.value(self.symbols.unknown(var))), 1);
         (!self.record.path.implies(holding, &mut self.symbols)).then_some(holding)
     }
 
@@ -237,6 +239,7 @@ impl Machine<'_> {
             blocks: record.blocks.len() as u32,
             way,
             stage: record.stage,
+            step: record.step,
             armed: record.armed,
         });
     }

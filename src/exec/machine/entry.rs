@@ -65,6 +65,7 @@ impl Machine<'_> {
         let variables: Vec<u64> = variables.map(|it| self.memory.allocate_zeroed(it.size, Storage::Static)).collect();
         let mut done = 0;
         for (step, action) in client.actions.iter().enumerate() {
+            self.record.step = step as u32;
             match self.act(step, action, client, &variables) {
                 Ok(true) => done += 1,
                 Ok(false) | Err(Halt::Jumped) => break,

@@ -88,6 +88,8 @@ pub(super) struct Record {
     pub inexact: Option<Stop>,
     /// Progress within a library function, which has no blocks to show it: the directives that `scanf` has matched.
     pub stage: u32,
+    /// The last of a client's actions that it started.
+    pub step: u32,
     /// How deep the call is that holds the watched resource or, if none is holding it, that lost it.
     pub holder_depth: usize,
     is_holding: bool,

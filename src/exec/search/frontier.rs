@@ -28,6 +28,7 @@ pub(super) struct Frontier {
     /// Groups that have forks, by their cost when last looked at, and then in turn.
     queue: BinaryHeap<Reverse<(u32, u64, usize)>>,
     turn: u64,
+    latest_step: u32,
     /// The prefixes that are waiting, and those that have been run, which map to `true`.
     seen: FxHashMap<u64, bool>,
     last_trace: Option<Rc<Trace>>,
@@ -92,8 +93,8 @@ const PER_RUN: usize = 3;
 const CALLERS: usize = 4;
 
 impl Frontier {
-    /// Adds the forks of the machine's last run, the `serial`th.
-    pub(super) fn add(&mut self, outlook: &mut Outlook, novelty: Novelty, serial: u64, may_prove: bool) {
+    /// Adds the forks of the machine's last run, the `serial`th, and says how novel it was in their light.
+    pub(super) fn add(&mut self, outlook: &mut Outlook, novelty: Novelty, serial: u64, may_prove: bool) -> Novelty {
         let room = if may_prove { ROOM_FOR_PROOF } else { 1 };
         let (machine, path) = (outlook.machine, &outlook.machine.record.path);
         self.seen.extend(path.prefixes.iter().map(|&prefix| (prefix, true)));
@@ -122,6 +123,7 @@ impl Frontier {
             }
             self.enqueue(alike[0].0, outlook);
         }
+        novelty
     }
 
     pub(super) fn has_seen(&self, fork: &Fork) -> bool {
@@ -140,6 +142,7 @@ impl Frontier {
         if self.seen.insert(pending.fork.name, false).is_some() {
             return;
         }
+        self.latest_step = self.latest_step.max(pending.fork.step);
         let group = &mut self.groups[group];
         // The same choice, made after much more has happened, is as good as a new one.
         if pending.fork.blocks > group.richest + group.richest / 16 {
@@ -165,7 +168,7 @@ impl Frontier {
             Change::Branch(condition) if fork.way.block().is_none() => shape_of(condition, machine),
             _ => 0,
         };
-        let branch = mix((site, fork.way, fork.stage, std::mem::discriminant(&fork.change), shape));
+        let branch = mix((site, fork.way, fork.stage, fork.step, std::mem::discriminant(&fork.change), shape));
         *self.group_ids.entry(mix((branch, callers, fork.armed))).or_insert_with(|| {
             self.groups.push(Group {
                 pending: Vec::new(),
@@ -235,7 +238,9 @@ impl Frontier {
         if group.distance.0 != outlook.compass.epoch {
             group.distance = (outlook.compass.epoch, outlook.compass.distance(outlook.machine, fork));
         }
-        let way = group.distance.1.map_or(28, |distance| points(distance.into()));
+        // No route leads from one of a client's calls to the next, but the latest that has a choice leads on to them.
+        let no_route = if fork.step == self.latest_step && fork.step > 0 { 20 } else { 28 };
+        let way = group.distance.1.map_or(no_route, |distance| points(distance.into()));
         let promise = match fork.change {
             Change::Fail { .. } if fork.way == Way::Again => 2,
             Change::Insert { .. } if fork.way == Way::Longer => way,

@@ -167,7 +167,7 @@ impl<'a> Search<'a> {
             let effort = 16 * (self.work() - before) / (self.run_work / self.runs);
             let (frontier, outlook) = &mut self.outlook();
             frontier.settle(group, effort, novelty, outlook);
-            if novelty == Novelty::Block || self.champion.is_run(self.runs) {
+            if novelty >= Novelty::Shortcut || self.champion.is_run(self.runs) {
                 self.dive(budget);
             }
         }
@@ -177,8 +177,17 @@ impl<'a> Search<'a> {
     fn is_over(&self, budget: u64) -> bool {
         let targets = &self.machine.targets;
         let is_done = !targets.all.is_empty() && targets.open().next().is_none();
-        let patience = if is_done { (budget / 12).min(STROLL) } else { (budget / 3).max(self.last_progress) };
+        let patience = if is_done { (budget / 12).min(STROLL) } else { self.patience(budget) };
         self.work() >= budget.min(self.last_progress + patience)
+    }
+
+    /// How long to go on without progress: as long as the progress took, and for some hundreds of runs.
+    fn patience(&self, budget: u64) -> u64 {
+        let (runs, least) = match self.entry {
+            Entry::Main { .. } => (600, 10_000_000),
+            Entry::Client(_) => (200, 2_000_000),
+        };
+        (runs * self.run_work / self.runs.max(1)).max(least).min(budget / 3).max(self.last_progress)
     }
 
     /// Whether running out of forks would still show that no other run exists.
@@ -221,8 +230,7 @@ impl<'a> Search<'a> {
         self.consider_as_champion();
         self.compass.update(&self.machine, &self.coverage, self.work());
         let (serial, may_prove, (frontier, outlook)) = (self.runs, self.may_prove(), &mut self.outlook());
-        frontier.add(outlook, novelty, serial, may_prove);
-        novelty
+        frontier.add(outlook, novelty, serial, may_prove)
     }
 
     /// Runs an input that takes the picked fork, if there is one.

@@ -38,6 +38,8 @@ const MAX_TRIED: usize = 6;
 const MAX_SLICE: usize = 120;
 /// How many constraints a compromise tries to keep.
 const MAX_COMPROMISES: usize = 12;
+/// What trying the values of one unknown may cost.
+const GUESSING_WORK: u64 = 15_000;
 const Z3_RLIMIT: u32 = 150_000;
 const Z3_WORK: u64 = 250_000;
 /// Bytes that read well in a witness, and that a program is least likely to trip on.
@@ -80,7 +82,11 @@ impl Query<'_> {
     pub(super) fn compromise(&mut self, goal: Term) -> Option<Vec<(Unknown, u64)>> {
         let (constraints, mut kept, mut dropped) = (self.constraints, Vec::new(), Vec::new());
         let mut best = self.solve_under(&kept, goal)?;
+        let deadline = self.symbols.work + Z3_WORK;
         for _ in 0..MAX_COMPROMISES {
+            if self.symbols.work > deadline {
+                break;
+            }
             let terms: Vec<Term> = best.iter().map(|&(unknown, _)| self.symbols.variable(unknown)).collect();
             let variables = terms.into_iter().filter_map(|term| self.symbols.sole_variable(term));
             let changes: Changes = variables.zip(best.iter().map(|change| change.1)).collect();
@@ -150,12 +156,16 @@ impl Query<'_> {
         let unchecked: Vec<Term> =
             related.iter().copied().filter(|&term| self.symbols.sole_byte(term).is_none()).collect();
         let limit = self.limit(unknown);
+        let deadline = self.symbols.work + GUESSING_WORK;
         for guess in guesses.into_iter().map(|guess| guess & mask(unknown.width())).filter(|&guess| guess <= limit) {
             changes.push((var, guess));
             if unchecked.iter().all(|&term| self.holds(term, changes)) {
                 return true;
             }
             changes.pop();
+            if self.symbols.work > deadline {
+                break;
+            }
         }
         false
     }
