@@ -19,10 +19,10 @@ const MAX_REPEATS: usize = 3;
 impl Search<'_> {
     /// Dives from the last run. All dives together get at most a third of the work.
     pub(super) fn dive(&mut self, budget: u64) {
-        let (mut steps_left, mut taken) = (MAX_STEPS, Vec::new());
+        let (mut steps_left, mut grown) = (MAX_STEPS, Vec::new());
         while steps_left > 0 && 3 * self.dive_work < self.work() && !self.may_prove() && !self.is_over(budget) {
             let before = self.work();
-            let novelty = self.step_deeper(&mut taken);
+            let novelty = self.step_deeper(&mut grown);
             self.dive_work += self.work() - before;
             match novelty {
                 None => return,
@@ -32,8 +32,8 @@ impl Search<'_> {
         }
     }
 
-    /// Makes a run that goes on for longer than the last one, if it finds one. `taken` holds the earlier steps.
-    fn step_deeper(&mut self, taken: &mut Vec<(Context, Way)>) -> Option<Novelty> {
+    /// Makes a run that goes on for longer than the last one, if it finds one. `grown` holds the reads that earlier steps grew.
+    fn step_deeper(&mut self, grown: &mut Vec<Context>) -> Option<Novelty> {
         let (record, trace) = (&self.machine.record, self.frontier.last_trace()?);
         if !record.failures.is_empty() || !matches!(record.end, Some(End::Exited(_))) {
             return None;
@@ -43,12 +43,12 @@ impl Search<'_> {
             .filter(|fork| matches!(fork.change, Change::Branch(_)) && !matches!(fork.way, Way::Aside | Way::Again));
         let mut forks: Vec<_> = forks.take(LAST_FORKS).filter(|fork| !self.frontier.has_run(fork)).cloned().collect();
         // Reading more and more of one kind of record never comes to the record that ends them.
-        forks.retain(|fork| taken.iter().filter(|&&step| step == (fork.context, fork.way)).count() < MAX_REPEATS);
+        forks.retain(|fork| grown.iter().filter(|&&read| read == fork.context).count() < MAX_REPEATS);
         // The arms of a switch are equally late: new code first, and then as luck has it.
         let is_known = |way: Way| way.block().is_none_or(|block| self.coverage.has(block));
         forks.sort_by_key(|fork| (std::cmp::Reverse(fork.constraints), is_known(fork.way), mix(fork.name)));
         for fork in forks {
-            taken.push((fork.context, fork.way));
+            grown.extend((fork.way == Way::Longer).then_some(fork.context));
             let novelty = self.take(&Pick { fork, trace: trace.clone(), tries: 0 });
             if novelty
                 .is_some_and(|novelty| novelty == Novelty::Block || self.machine.record.path.constraints.len() > depth)

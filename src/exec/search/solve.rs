@@ -31,7 +31,7 @@ pub(super) struct Query<'q> {
 }
 
 /// In one step, an input grows to at most twice its length and this many bytes, and gains this many arguments.
-const GROWTH: u64 = 1100;
+const GROWTH: u64 = 2000;
 const MORE_ARGUMENTS: u64 = 16;
 /// How many unknowns of one condition are tried alone, and how many constraints a solver is given.
 const MAX_TRIED: usize = 6;
