@@ -7,7 +7,7 @@ use annotate_snippets::Renderer;
 use anyhow::Result;
 
 use super::bars::Bars;
-use super::options::{AuditOptions, ProjectOptions};
+use super::options::{AuditOptions, ProjectOptions, SearchOption};
 use super::{Status, print};
 use crate::pipeline::{self, Output, Request};
 use crate::report::{Record, Report, printable, terminal};
@@ -18,16 +18,19 @@ pub(super) struct Arguments {
     #[command(flatten)]
     audit: AuditOptions,
     #[command(flatten)]
+    search: SearchOption,
+    #[command(flatten)]
     project: ProjectOptions,
 }
 
-pub(super) fn run(Arguments { audit, project }: Arguments) -> Result<Status> {
+pub(super) fn run(Arguments { audit, search, project }: Arguments) -> Result<Status> {
     let (input, settings) = project.start()?;
     let request = Request {
         input: &input,
         name: None,
         settings: &settings,
         static_only: audit.static_only,
+        search: search.time(),
         baseline: audit.baseline.as_deref(),
     };
     let output = Output::open(&audit.out)?;

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -53,4 +54,17 @@ pub(super) struct AuditOptions {
     /// Fail only on findings that are not in DIR, the output of an earlier run
     #[arg(long, value_name = "DIR")]
     pub(super) baseline: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub(super) struct SearchOption {
+    /// Also run libFuzzer for SECONDS, on what is still open. What it finds depends on the machine
+    #[arg(long, value_name = "SECONDS")]
+    search: Option<NonZero<u32>>,
+}
+
+impl SearchOption {
+    pub(super) fn time(&self) -> Option<Duration> {
+        self.search.map(|seconds| Duration::from_secs(seconds.get().into()))
+    }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::bars::Bars;
-use super::options::ProjectOptions;
+use super::options::{ProjectOptions, SearchOption};
 use super::{Status, audit};
 use crate::pipeline::{self, Output, Request};
 use crate::report::warnings;
@@ -19,13 +19,22 @@ pub(super) struct Arguments {
     #[arg(long, short, value_name = "DIR", default_value = "habeas-out")]
     out: PathBuf,
     #[command(flatten)]
+    search: SearchOption,
+    #[command(flatten)]
     project: ProjectOptions,
 }
 
-pub(super) fn run(Arguments { report, out, project }: Arguments) -> Result<Status> {
+pub(super) fn run(Arguments { report, out, search, project }: Arguments) -> Result<Status> {
     let warnings = warnings::read(&report)?;
     let (input, settings) = project.start()?;
-    let request = Request { input: &input, name: None, settings: &settings, static_only: false, baseline: None };
+    let request = Request {
+        input: &input,
+        name: None,
+        settings: &settings,
+        static_only: false,
+        search: search.time(),
+        baseline: None,
+    };
     let output = Output::open(&out)?;
     let report = Bars::during(&input, |progress| pipeline::triage(&request, &warnings, &output, progress))?;
     Ok(audit::show(&report, &out))

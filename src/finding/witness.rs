@@ -35,10 +35,14 @@ impl Witness {
         }
     }
 
+    pub fn starts_at(&self, main: FuncId) -> bool {
+        matches!(self.entry, Entry::Main { function, .. } if function == main)
+    }
+
     /// For a taint kind, the bytes that must travel unchanged from an input into the sink's argument.
     pub fn marked_bytes(kind: Kind) -> Option<&'static [u8]> {
         match kind {
-            Kind::PathTraversal => Some(b"../habeas"),
+            Kind::PathTraversal => Some(b"/../../up"),
             Kind::CommandInjection => Some(b";habeas;"),
             Kind::FormatString => Some(b"%7p%9p"),
             Kind::SensitiveDataLeak => Some(b"hunter2"),

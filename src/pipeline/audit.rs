@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 use std::{panic, thread};
 
 use anyhow::{Context, Result};
@@ -23,6 +24,8 @@ pub struct Request<'a> {
     pub name: Option<&'a str>,
     pub settings: &'a Settings,
     pub static_only: bool,
+    /// How long stage two may fuzz.
+    pub search: Option<Duration>,
     /// The output folder of an earlier audit, whose findings do not fail this one.
     pub baseline: Option<&'a Path>,
 }
@@ -117,7 +120,8 @@ fn run_stages(
         let mut discovers = discovers.to_vec();
         discovers.retain(|&kind| request.settings.checks(kind));
         let (runs, out) = (&request.settings.runs, output.folder());
-        let audit = Audit { project, program, library, is_whole, runs, discovers: &discovers, out };
+        let audit =
+            Audit { project, program, library, is_whole, runs, discovers: &discovers, search: request.search, out };
         validate(&audit, receiver, &on_finding)
     };
     thread::scope(|scope| {

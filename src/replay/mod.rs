@@ -1,6 +1,7 @@
 //! Builds the real code with a sanitizer, runs it in the sandbox, reads the report, and packs all that as a bundle.
 
 mod bundle;
+mod fuzz;
 mod hooks;
 mod inject;
 pub mod klee;
@@ -13,6 +14,7 @@ mod script;
 mod workshop;
 
 pub use bundle::{Bundle, Signature};
+pub use fuzz::Campaign;
 pub use inject::{find_call, occurrences};
 pub use log::{Fault, Frame, Log, TracedCall};
 pub use planner::BuildPlanner;

@@ -37,6 +37,8 @@ pub enum Sanitizer {
     /// With LeakSanitizer, and the checks of array bounds and divisors, so that one build serves thirteen kinds.
     Address,
     Memory,
+    /// `Address` with the coverage that libFuzzer needs.
+    Coverage,
 }
 
 impl Sanitizer {
@@ -48,6 +50,7 @@ impl Sanitizer {
         match self {
             Sanitizer::Address => "-fsanitize=address,array-bounds,integer-divide-by-zero",
             Sanitizer::Memory => "-fsanitize=memory",
+            Sanitizer::Coverage => "-fsanitize=address,array-bounds,integer-divide-by-zero,fuzzer-no-link",
         }
     }
 }
@@ -56,7 +59,7 @@ impl Recipe {
     /// What follows the arguments of an instrumented compilation.
     pub(super) fn instrumentation(&self) -> Vec<&'static str> {
         let detail = match self.sanitizer {
-            Sanitizer::Address => "-fno-sanitize-recover=all",
+            Sanitizer::Address | Sanitizer::Coverage => "-fno-sanitize-recover=all",
             Sanitizer::Memory => "-fsanitize-memory-track-origins",
         };
         let sections = ["-ffunction-sections", "-fdata-sections"];

@@ -53,7 +53,7 @@ impl Scenario {
         // The slow unwinder gets through libraries built without frame pointers.
         let mut options = format!("log_path=\"{folder}/log\":fast_unwind_on_malloc=0");
         match Sanitizer::for_kind(self.kind) {
-            Sanitizer::Address => {
+            Sanitizer::Address | Sanitizer::Coverage => {
                 let leaks = u8::from(self.kind == Kind::MemoryLeak);
                 options += &format!(":detect_leaks={leaks}:detect_odr_violation=0:print_legend=0");
                 set("UBSAN_OPTIONS", format!("log_path=\"{folder}/log\":print_stacktrace=1").as_bytes());

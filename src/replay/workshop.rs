@@ -11,6 +11,7 @@ use std::{fs, io};
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use tempfile::TempDir;
 
 use super::{Compilation, Log, Recipe, Sanitizer, Scenario};
 use crate::capture::Clang;
@@ -19,7 +20,7 @@ use crate::sandbox::{Job, Sandbox, SandboxError};
 
 pub struct Workshop<'a> {
     clang: &'a Clang,
-    sandbox: &'a Sandbox,
+    pub(super) sandbox: &'a Sandbox,
     folder: &'a Path,
     objects: Products<(Compilation, Option<Sanitizer>)>,
     programs: Products<Recipe>,
@@ -45,7 +46,7 @@ impl<'a> Workshop<'a> {
     /// Builds `recipe` and runs it in the sandbox.
     pub fn run(&self, recipe: &Recipe, scenario: &Scenario) -> Result<Log, ReplayError> {
         let program = self.build(recipe)?;
-        let scratch = tempfile::tempdir_in(self.folder)?;
+        let scratch = self.scratch()?;
         let directory = scratch.path().join("run");
         write_files(&directory, &scenario.files).map_err(|error| unfit("an input file cannot be made", error))?;
         std::os::unix::fs::symlink(&program, directory.join(Witness::PROGRAM_NAME))
@@ -73,8 +74,18 @@ impl<'a> Workshop<'a> {
         Ok(Log::read(&read_logs(scratch.path())?, &program, outcome.ending))
     }
 
+    pub(super) fn scratch(&self) -> io::Result<TempDir> {
+        tempfile::tempdir_in(self.folder)
+    }
+
+    /// Where Clang keeps one of its own libraries.
+    pub(super) fn library_path(&self, name: &str) -> io::Result<String> {
+        let output = self.clang.bounded().arg(format!("-print-file-name={name}")).output()?;
+        Ok(String::from_utf8_lossy(&output.stdout).trim_end().to_owned())
+    }
+
     /// The path of the program.
-    pub fn build(&self, recipe: &Recipe) -> Result<PathBuf, ReplayError> {
+    pub(super) fn build(&self, recipe: &Recipe) -> Result<PathBuf, ReplayError> {
         // Objects come first: a thread that waits inside `get_or_make` must not be handed other work by rayon.
         let objects: Vec<_> = recipe.compilations.par_iter().map(|unit| self.compile(unit, recipe)).collect();
         let objects = objects.into_iter().collect::<Result<Vec<_>, _>>()?;

@@ -7,6 +7,7 @@ use crate::witness::{Doubt, Driver, Sequence};
 
 /// The most that the executor spends on one run.
 const STEPS: u64 = 5_000_000;
+const FEW_FUNCTIONS: usize = 12;
 
 impl Validator<'_> {
     pub(super) fn program_doubts(&self, witness: &Witness) -> Vec<String> {
@@ -37,15 +38,22 @@ impl Validator<'_> {
         let names = names.join(" and then ");
         if !self.has_precedent(sequence) {
             doubts.push(format!("calls {names}, an order that nothing in the project uses"));
-        } else if witness.failures.is_empty()
-            && sequence.maker.is_some_and(|maker| self.precedents.only_later(maker, &sequence.uses))
-        {
-            doubts.push(format!("calls {names} on a new object, where the project always prepares it first"));
+        } else if witness.failures.is_empty() && self.may_be_too_early(sequence) {
+            doubts.push(format!("calls {names} on a new object, which nothing in the project does"));
         }
         if self.needs_unchecked_number(candidate.kind, witness) {
             doubts.push("passes an index, size or divisor that the function does not check".into());
         }
         Ok(doubts)
+    }
+
+    /// Types do not say what must come before a call, such as a push before a pop. The project's own calls hint at it;
+    /// without any, an object with few functions is taken to have no such rules.
+    fn may_be_too_early(&self, sequence: &Sequence) -> bool {
+        let Some((maker, &last)) = sequence.maker.zip(sequence.uses.last()) else { return false };
+        let calls: Vec<_> = [maker].into_iter().chain(sequence.uses.iter().copied()).collect();
+        (sequence.siblings > FEW_FUNCTIONS || self.precedents.include(&[last]))
+            && !self.precedents.include_in_a_row(&calls)
     }
 
     /// The executor takes any comparison for a check, even a loop's. Here the run is repeated without such numbers.
@@ -72,7 +80,7 @@ impl Validator<'_> {
         doubts.extend(self.ignored_failure(witness, log, fault));
 
         let own_variable = fault.variable_file.as_ref().filter(|file| file.ends_with(driver.file_name()));
-        let own_variable = own_variable.and(fault.variable.as_deref()).map(variable_name);
+        let own_variable = own_variable.and(fault.variable.as_deref()).and_then(variable_of_main);
         match (candidate.kind, own_variable) {
             (Kind::OutOfBounds, Some(name)) if driver.measured_buffers.iter().any(|buffer| buffer == name) => {}
             (Kind::OutOfBounds, Some(name))
@@ -135,6 +143,6 @@ fn call_of(stack: &[Frame]) -> Option<(&str, u32)> {
 }
 
 /// The sanitizer calls a static variable of `main` `main.text` in C and `main::text` in C++.
-fn variable_name(qualified: &str) -> &str {
-    qualified.rsplit(['.', ':']).next().unwrap_or(qualified)
+fn variable_of_main(qualified: &str) -> Option<&str> {
+    qualified.strip_prefix("main.").or_else(|| qualified.strip_prefix("main::"))
 }

@@ -171,7 +171,7 @@ fn inputs(witness: &Witness) -> Vec<&[u8]> {
 
 /// Whether `path` climbs out of the directory that its first `fixed` bytes name.
 fn escapes(path: &str, fixed: usize) -> bool {
-    let Some(slash) = path[..fixed].rfind('/').filter(|&slash| !path[..slash].trim_matches(['/', '.']).is_empty())
+    let Some(slash) = path[..=fixed].rfind('/').filter(|&slash| !path[..slash].trim_matches(['/', '.']).is_empty())
     else {
         return false;
     };
@@ -197,11 +197,12 @@ mod tests {
 
     #[test]
     fn a_path_must_leave_a_fixed_directory() {
-        assert!(is_traversal("../habeas", "help/../habeas"));
-        assert!(is_traversal("a/../../habeas", "/usr/help/a/../../habeas.txt"));
-        assert!(!is_traversal("a/../habeas", "help/a/../habeas"), "it stays inside");
-        assert!(!is_traversal("a/../habeas", "a/../habeas"), "the whole path is the user's");
-        assert!(!is_traversal("../habeas", "./../habeas"), "the working directory is no limit");
-        assert!(!is_traversal("other", "help/../habeas"), "the mark is not from the input");
+        assert!(is_traversal("/../../up", "help//../../up"));
+        assert!(is_traversal("/../../up", "help/../../up"));
+        assert!(is_traversal("a/../../up", "/usr/help/a/../../up.txt"));
+        assert!(!is_traversal("a/b/../../up", "help/a/b/../../up"), "it stays inside");
+        assert!(!is_traversal("a/../../up", "a/../../up"), "the whole path is the user's");
+        assert!(!is_traversal("a/../../up", "./a/../../up"), "the working directory is no limit");
+        assert!(!is_traversal("other", "help/../../up"), "the mark is not from the input");
     }
 }

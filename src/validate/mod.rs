@@ -7,10 +7,12 @@ mod evidence;
 mod known_runs;
 mod precedent;
 mod routes;
+mod search;
 mod trial;
 mod verdict;
 
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
@@ -35,6 +37,8 @@ pub struct Audit<'a> {
     pub runs: &'a [String],
     /// The kinds that are also reported where no candidate predicted them.
     pub discovers: &'a [Kind],
+    /// How long libFuzzer may run on each core.
+    pub search: Option<Duration>,
     /// An absolute path. Bundles go to `bugs/ID` in it.
     pub out: &'a Path,
 }

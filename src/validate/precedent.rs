@@ -33,11 +33,10 @@ impl<'a> Precedents<'a> {
         })
     }
 
-    /// Whether the project makes the last of `calls`, but never with just the others since `maker` made the object.
-    pub(super) fn only_later(&self, maker: FuncId, calls: &[FuncId]) -> bool {
-        let names: Vec<&str> = [maker].iter().chain(calls).map(|&id| &*self.program.functions[id].name).collect();
-        let mut users = self.orders().iter().filter(|order| order.contains(&names[names.len() - 1])).peekable();
-        users.peek().is_some() && !users.any(|order| order.windows(names.len()).any(|window| window == names))
+    /// The same, with no other call of the API between them.
+    pub(super) fn include_in_a_row(&self, calls: &[FuncId]) -> bool {
+        let names: Vec<&str> = calls.iter().map(|&id| &*self.program.functions[id].name).collect();
+        self.orders().iter().any(|order| order.windows(names.len()).any(|window| window == names))
     }
 
     fn orders(&self) -> &[Vec<&'a str>] {

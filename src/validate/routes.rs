@@ -1,6 +1,7 @@
 //! Tries the routes in order, each on the candidates that the earlier ones left open.
 
 use std::collections::BTreeMap;
+use std::hash::Hash;
 use std::panic::{self, AssertUnwindSafe};
 use std::slice;
 
@@ -26,7 +27,7 @@ const FUNCTIONS_FOR_GUESS: usize = 50;
 /// The executor's work for one entry: a start, a share for each candidate and each guess, and the most in all.
 struct Budget([u64; 4]);
 const PROGRAM: Budget = Budget([15_000_000, 15_000_000, 500_000, 100_000_000]);
-const SEQUENCE: Budget = Budget([1_000_000, 15_000_000, 1_000_000, 50_000_000]);
+const SEQUENCE: Budget = Budget([1_000_000, 30_000_000, 1_000_000, 60_000_000]);
 const MADE_UP: Budget = Budget([500_000, 500_000, 0, 5_000_000]);
 
 impl Budget {
@@ -80,6 +81,10 @@ impl Validator<'_> {
             leads.extend(self.survey());
             self.follow_leads(&mut cases, leads)?;
         }
+        if let Some(time) = self.audit.search {
+            let without_leads = |all: Vec<Attempts>| all.into_iter().map(|attempts| (attempts, Vec::new())).collect();
+            self.round(&mut cases, |cases| self.search(cases, &known_runs, time).map(without_leads))?;
+        }
         self.round(&mut cases, |cases| {
             let mut harvests = self.explore_sequences(cases, |case| self.made_up_state(case), &MADE_UP)?;
             // Why made-up state showed nothing is not why the candidate is undecided.
@@ -116,10 +121,8 @@ impl Validator<'_> {
             case.entries.mains.iter().for_each(|&main| groups.entry(main).or_default().push((at, case)));
         }
         let explore = |(&function, group): (&FuncId, &Vec<(usize, &Case)>)| {
-            let is_its_run =
-                |run: &&Witness| matches!(run.entry, Entry::Main { function: main, .. } if main == function);
             let mut seeds = vec![Witness::new(Entry::Main { function, arguments: Vec::new() })];
-            seeds.extend(known_runs.iter().filter(is_its_run).cloned());
+            seeds.extend(known_runs.iter().filter(|run| run.starts_at(function)).cloned());
             let (outcomes, leads) = self.explore(&seeds, group, PROGRAM.of(group), None);
             (group.iter().map(|&(at, _)| (at, function)).zip(outcomes).collect::<Vec<_>>(), leads)
         };
@@ -148,16 +151,7 @@ impl Validator<'_> {
         choose: impl Fn(&Case) -> Option<Sequence>,
         budget: &Budget,
     ) -> Result<Vec<Harvest>> {
-        let mut groups: Vec<(Sequence, Vec<(usize, &Case)>)> = Vec::new();
-        let mut positions = FxHashMap::default();
-        for &(at, case) in cases {
-            let Some(sequence) = choose(case) else { continue };
-            let position = *positions.entry(sequence.clone()).or_insert(groups.len());
-            if position == groups.len() {
-                groups.push((sequence, Vec::new()));
-            }
-            groups[position].1.push((at, case));
-        }
+        let groups = group_by(cases, choose);
         let explore = |(sequence, group): &(Sequence, Vec<(usize, &Case)>)| {
             let seeds = slice::from_ref(&sequence.seed);
             let (outcomes, leads) = self.explore(seeds, group, budget.of(group), Some(sequence));
@@ -249,6 +243,24 @@ impl Validator<'_> {
         }
         Ok(finding)
     }
+}
+
+/// The cases for which `choose` gives something, grouped by that, in the order of their first members.
+pub(super) fn group_by<'c, K: Clone + Hash + Eq>(
+    cases: &[(usize, &'c Case)],
+    choose: impl Fn(&Case) -> Option<K>,
+) -> Vec<(K, Vec<(usize, &'c Case)>)> {
+    let mut groups: Vec<(K, Vec<_>)> = Vec::new();
+    let mut positions = FxHashMap::default();
+    for &(at, case) in cases {
+        let Some(key) = choose(case) else { continue };
+        let position = *positions.entry(key.clone()).or_insert(groups.len());
+        if position == groups.len() {
+            groups.push((key, Vec::new()));
+        }
+        groups[position].1.push((at, case));
+    }
+    groups
 }
 
 /// A panic costs only the candidates at hand, whose findings name it.

@@ -6,7 +6,7 @@ use super::Validator;
 use super::verdict::{Attempt, Reproduction};
 use crate::finding::{Candidate, Entry, InjectedFailure, Witness};
 use crate::replay::{Bundle, Log, Recipe, ReplayError, Scenario, Signature, find_call};
-use crate::witness::Sequence;
+use crate::witness::{Driver, Sequence};
 
 /// Where a witness came from.
 #[derive(Clone, Copy)]
@@ -33,10 +33,7 @@ impl Validator<'_> {
         mut witness: Witness,
         origin: Origin,
     ) -> Result<Reproduction, ReplayError> {
-        let driver = match &witness.entry {
-            Entry::Client(client) => Some(self.api.driver(client)),
-            Entry::Main { .. } => None,
-        };
+        let driver = self.driver_for(&witness);
         let recipe = self.planner.recipe(&witness, driver.as_ref(), candidate.kind);
         let mut scenario = Scenario::new(&witness, candidate.kind);
         witness.failures = self.name_failures(candidate, &witness.failures, &recipe, &mut scenario)?;
@@ -84,6 +81,13 @@ impl Validator<'_> {
             needed.push(pending.remove(at));
         }
         Ok(needed)
+    }
+
+    pub(super) fn driver_for(&self, witness: &Witness) -> Option<Driver> {
+        match &witness.entry {
+            Entry::Client(client) => Some(self.api.driver(client, None)),
+            Entry::Main { .. } => None,
+        }
     }
 
     pub(super) fn describe_failure(&self, failure: &InjectedFailure) -> String {

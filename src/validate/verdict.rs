@@ -14,6 +14,8 @@ pub(super) enum Attempt {
     Rejected(String),
     /// No run was found.
     Stopped(String),
+    /// A note for the reason, since what a timed search finds depends on the machine.
+    Searched(String),
 }
 
 pub(super) struct Reproduction {
@@ -38,12 +40,14 @@ pub(super) struct Judgement<'c> {
 
 pub(super) fn judge(case: &Case) -> Judgement<'_> {
     let (mut reproductions, mut proofs, mut rejections, mut stops) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let mut note = String::new();
     for attempt in &case.attempts {
         match attempt {
             Attempt::Reproduced(reproduction) => reproductions.push(&**reproduction),
             Attempt::Impossible(why) => proofs.push(why),
             Attempt::Rejected(why) => rejections.push(why),
             Attempt::Stopped(why) => stops.push(why),
+            Attempt::Searched(how) => note = format!(" ({how})"),
         }
     }
     if let Some(best) = reproductions.into_iter().min_by_key(|reproduction| reproduction.doubts.len()) {
@@ -51,7 +55,7 @@ pub(super) fn judge(case: &Case) -> Judgement<'_> {
             [] => (Verdict::Confirmed, confirmation(best)),
             doubts => (Verdict::Conditional, format!("it happened natively, but {}", doubts.join(", and "))),
         };
-        return Judgement { verdict, reason, reproduction: Some(best) };
+        return Judgement { verdict, reason: reason + &note, reproduction: Some(best) };
     }
 
     let entries = &case.entries;
@@ -65,7 +69,7 @@ pub(super) fn judge(case: &Case) -> Judgement<'_> {
         (Some(callers), None) => (Verdict::Undecided, format!("no call sequence could be built, though {callers}")),
         (None, None) => (Verdict::Undecided, "no `main` and no public function leads there".into()),
     };
-    Judgement { verdict, reason, reproduction: None }
+    Judgement { verdict, reason: reason + &note, reproduction: None }
 }
 
 fn confirmation(reproduction: &Reproduction) -> String {

@@ -23,6 +23,8 @@ pub struct Api<'p> {
 
 #[derive(Default)]
 struct Object<'p> {
+    /// How many public functions take one.
+    users: usize,
     makers: Vec<Maker<'p>>,
     feeders: Vec<Prototype<'p>>,
     destructors: Vec<Prototype<'p>>,
@@ -61,6 +63,11 @@ impl<'p> Api<'p> {
         let types = self.types;
         let first = prototype.parameters.first().map(|parameter| parameter.ty);
         let subject = first.and_then(|ty| types.object_name(ty));
+        for used in
+            prototype.parameters.iter().filter_map(|parameter| types.object_name(parameter.ty)).collect::<BTreeSet<_>>()
+        {
+            self.objects.entry(used).or_default().users += 1;
+        }
         let mut made = Vec::new();
         if let (Some(first), Some(subject)) = (first, subject) {
             let is_output =
@@ -134,6 +141,10 @@ impl<'p> Api<'p> {
     pub(super) fn overwrites(&self, prototype: &Prototype, parameter: usize) -> bool {
         let size = self.types.pointee(prototype.parameters[parameter].ty).map_or(0, |target| self.types.size(target));
         size > 0 && self.usage(prototype, parameter).overwrites >= size
+    }
+
+    pub(super) fn users(&self, object: &str) -> usize {
+        self.objects.get(object).map_or(0, |object| object.users)
     }
 
     pub(super) fn has_maker(&self, object: &str) -> bool {

@@ -2,7 +2,7 @@
 
 use super::names;
 use super::prototype::{Parameter, Prototype};
-use super::sequence::{Builder, Doubt};
+use super::sequence::{Builder, Doubt, Sequence};
 use crate::finding::{Action, Argument, Effect, FilledField};
 use crate::ir::{RecordKind, SourceType, TypeId};
 
@@ -63,8 +63,11 @@ impl<'p> Builder<'_, 'p> {
                 chosen[length] = Some(Argument::Fixed(1));
             } else {
                 let is_text = self.is_text(parameter.ty) && types.is_const(element);
-                chosen[at] =
-                    Some(if is_text { Argument::Text(b"a".into()) } else { Argument::Bytes(vec![0; MEASURED_BUFFER]) });
+                chosen[at] = Some(if is_text {
+                    Argument::Text(Sequence::HARMLESS_TEXT.into())
+                } else {
+                    Argument::Bytes(vec![0; MEASURED_BUFFER])
+                });
                 chosen[length] = Some(Argument::LengthOf(at));
             }
             if let Some(factor) = factor {
@@ -108,7 +111,7 @@ impl<'p> Builder<'_, 'p> {
             _ if self.is_text(parameter.ty) && names::is_mode(name) => {
                 Argument::FixedText(if writes { b"wb" } else { b"rb" }.into())
             }
-            _ if self.is_text(parameter.ty) => Argument::Text(b"a".into()),
+            _ if self.is_text(parameter.ty) => Argument::Text(Sequence::HARMLESS_TEXT.into()),
             SourceType::Int { size: 1, .. } if self.is_pointer(parameter.ty) => Argument::Bytes(vec![0; ROOMY_BUFFER]),
             _ => {
                 if types.pointee(target).is_some() {

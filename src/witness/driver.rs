@@ -30,8 +30,9 @@ impl Driver {
 }
 
 impl Api<'_> {
-    /// `client` is one of this API's sequences, with any input.
-    pub fn driver(&self, client: &Client) -> Driver {
+    /// `client` is one of this API's sequences, with any input. For libFuzzer, `fuzzed` is the action and position of
+    /// the argument that takes its bytes.
+    pub fn driver(&self, client: &Client, fuzzed: Option<(usize, usize)>) -> Driver {
         let (program, project) = (self.program, self.project);
         let unit_of = |id: FuncId| program.functions[id].unit.expect("a client calls functions that have bodies");
         let header_of =
@@ -46,6 +47,7 @@ impl Api<'_> {
         let is_cpp = program.units[unit].is_cpp;
         let catches = is_cpp && !project.units[unit.index()].flags.iter().any(|flag| flag == "-fno-exceptions");
         let mut writer = Writer::new(self, client, is_cpp);
+        writer.fuzzed = fuzzed.map(|(action, at)| &client.actions[action].arguments[at]);
         writer.block(0, 1 + usize::from(catches));
 
         let has_main = |&unit: &UnitId| program.functions.iter().any(|f| f.is_main() && f.unit == Some(unit));
@@ -58,6 +60,7 @@ impl Api<'_> {
         // A source file may choose the features of the system's headers, and a header may rely on them.
         let system = "#include <stddef.h>\n#include <stdio.h>\n";
         text = if included_units.is_empty() { format!("{system}\n{text}") } else { format!("{text}\n{system}") };
+        text += if fuzzed.is_some() { "extern char *habeas_data;\nextern size_t habeas_size;\n" } else { "" };
         text += if is_cpp { "\nint main()\n{\n" } else { "\nint main(void)\n{\n" };
         text.extend(writer.declarations.iter().map(|declaration| format!("    static {declaration};\n")));
         text += if writer.declarations.is_empty() { "" } else { "\n" };
@@ -82,6 +85,7 @@ struct Writer<'a, 'p> {
     api: &'a Api<'p>,
     types: Types<'p>,
     client: &'a Client,
+    fuzzed: Option<&'a Argument>,
     is_cpp: bool,
     /// The variables' names, and after them the buffers'.
     names: Vec<String>,
@@ -95,6 +99,7 @@ impl<'a, 'p> Writer<'a, 'p> {
     fn new(api: &'a Api<'p>, client: &'a Client, is_cpp: bool) -> Self {
         let (names, declarations, measured_buffers, strings) = Default::default();
         let mut writer = Writer {
+            fuzzed: None,
             api,
             types: api.types,
             client,
@@ -221,7 +226,10 @@ impl<'a, 'p> Writer<'a, 'p> {
     fn expressions(&mut self, parameters: &[Parameter], arguments: &[Argument], first: usize) -> Vec<String> {
         let mut values = Vec::new();
         for (at, parameter) in (first..).zip(parameters) {
+            let is_fuzzed = |at: usize| self.fuzzed.is_some_and(|fuzzed| std::ptr::eq(fuzzed, &arguments[at]));
             let value = match &arguments[at] {
+                _ if is_fuzzed(at) => format!("({})habeas_data", self.types.declare(parameter.ty, "", self.is_cpp)),
+                &Argument::LengthOf(buffer) if is_fuzzed(buffer) => "habeas_size".into(),
                 &(Argument::Number(bits) | Argument::Fixed(bits) | Argument::Choice { value: bits, .. }) => {
                     self.constant(bits, parameter.ty)
                 }
@@ -232,7 +240,9 @@ impl<'a, 'p> Writer<'a, 'p> {
                 }
                 Argument::Text(bytes) | Argument::FixedText(bytes) | Argument::Bytes(bytes) => {
                     let name = self.buffer(*parameter, bytes, !matches!(arguments[at], Argument::Bytes(_)));
-                    self.measured_buffers.extend(arguments.contains(&Argument::LengthOf(at)).then(|| name.clone()));
+                    // A number before a buffer is less surely its length.
+                    let is_measured = arguments.get(at + 1) == Some(&Argument::LengthOf(at));
+                    self.measured_buffers.extend(is_measured.then(|| name.clone()));
                     name
                 }
                 &Argument::LengthOf(buffer) => {

@@ -3,6 +3,7 @@
 mod api;
 mod arguments;
 mod driver;
+mod inspect;
 mod ktest;
 mod names;
 mod prototype;

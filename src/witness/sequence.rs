@@ -1,11 +1,9 @@
 //! Builds the call sequences that lead to one function: constructors, input, the call, destructors.
 
 use super::api::{Api, Delivery, Maker};
-use super::arguments::HARMLESS_NUMBER;
 use super::names;
 use super::prototype::Prototype;
 use super::status::success_of;
-use super::usage::is_checked;
 use crate::finding::{Action, Argument, Cleanup, Client, Effect, Entry, Variable, Witness};
 use crate::ir::{FuncId, SourceType, TypeId};
 
@@ -20,6 +18,8 @@ pub struct Sequence {
     pub seed: Witness,
     /// The constructor of the object that `uses` share.
     pub maker: Option<FuncId>,
+    /// How many public functions take such an object.
+    pub siblings: usize,
     /// The calls between the constructors and the destructors, in order.
     pub uses: Vec<FuncId>,
     pub doubts: Vec<Doubt>,
@@ -28,6 +28,9 @@ pub struct Sequence {
 }
 
 impl Sequence {
+    /// What each string starts as, and so the name of the file if it is a path.
+    pub const HARMLESS_TEXT: &str = "a";
+
     pub fn is_made_up(&self) -> bool {
         self.doubts.iter().any(|doubt| matches!(doubt, Doubt::MadeUp(_)))
     }
@@ -73,7 +76,18 @@ impl<'p> Api<'p> {
         };
         let makers: Vec<Option<&Maker>> = match (named_maker, object) {
             (None, Some(object)) => self.makers(object, target.name).into_iter().take(MAKERS).map(Some).collect(),
-            (maker, _) => vec![maker],
+            (Some(named), Some(object)) => {
+                // One from another family of functions makes an object that `target` is not meant for.
+                let best = self
+                    .makers(object, target.name)
+                    .first()
+                    .map_or(0, |best| names::affinity(best.prototype.name, target.name));
+                (names::affinity(named.prototype.name, target.name) >= best)
+                    .then_some(Some(named))
+                    .into_iter()
+                    .collect()
+            }
+            (_, None) => vec![None],
         };
         let mut feeders = object.map_or(Vec::new(), |object| self.feeders(object));
         if names::sets_stream(target.name) || names::destroys(target.name) && after.is_none() {
@@ -92,7 +106,8 @@ impl<'p> Api<'p> {
             for prototype in [*feeder, after.as_ref(), Some(&target)].into_iter().flatten() {
                 builder.use_library(prototype)?;
             }
-            Some(Sequence { maker: maker.map(|maker| maker.prototype.id), ..builder.finish() })
+            let siblings = object.map_or(0, |object| self.users(object));
+            Some(Sequence { maker: maker.map(|maker| maker.prototype.id), siblings, ..builder.finish() })
         };
         choices.filter_map(build).collect()
     }
@@ -105,42 +120,6 @@ impl<'p> Api<'p> {
         builder.doubts.push(Doubt::MadeUp(format!("calls `{}` directly, on state that it made up", prototype.name)));
         builder.use_library(&prototype)?;
         Some(builder.finish())
-    }
-
-    /// `client` with a harmless value for each number that no call checks.
-    pub fn without_unchecked(&self, client: &Client) -> Client {
-        let mut client = client.clone();
-        for Action { effect, arguments } in &mut client.actions {
-            for (at, argument) in arguments.iter_mut().enumerate() {
-                if let (Argument::Number(number), &mut Effect::Call { function, .. }) = (argument, &mut *effect)
-                    && !is_checked(self.program, function, at)
-                {
-                    *number = HARMLESS_NUMBER;
-                }
-            }
-        }
-        client
-    }
-
-    /// Whether each call checks the numbers that it is given, and all else is data of a stated size.
-    pub fn checks_arguments(&self, client: &Client) -> bool {
-        client.actions.iter().all(|Action { effect, arguments }| {
-            arguments.iter().enumerate().all(|(at, argument)| match (argument, effect) {
-                (Argument::Number(_) | Argument::Choice { .. }, &Effect::Call { function, .. }) => {
-                    is_checked(self.program, function, at)
-                }
-                (Argument::Number(_) | Argument::Choice { .. }, Effect::Fill { .. }) => false,
-                (Argument::Text(_) | Argument::Bytes(_), _) => arguments.contains(&Argument::LengthOf(at)),
-                _ => true,
-            })
-        })
-    }
-
-    /// Whether the action's result is a pointer or a `bool`, whose meaning needs no guess.
-    pub fn has_plain_status(&self, action: &Action) -> bool {
-        let Effect::Call { function, .. } = action.effect else { return false };
-        let result = Prototype::of(self.program, function).map(|prototype| self.types.bare(prototype.result));
-        matches!(result, Some(SourceType::Pointer(_) | SourceType::Bool))
     }
 }
 
@@ -178,7 +157,14 @@ impl<'a, 'p> Builder<'a, 'p> {
     fn finish(mut self) -> Sequence {
         self.client.cleanups.sort_by_key(|cleanup| std::cmp::Reverse(cleanup.after));
         let seed = Witness::new(Entry::Client(self.client));
-        Sequence { seed, maker: None, uses: self.uses, doubts: self.doubts, handle_sizes: self.handle_sizes }
+        Sequence {
+            seed,
+            maker: None,
+            siblings: 0,
+            uses: self.uses,
+            doubts: self.doubts,
+            handle_sizes: self.handle_sizes,
+        }
     }
 
     /// Adds a call that is more than setting up.
@@ -200,7 +186,11 @@ impl<'a, 'p> Builder<'a, 'p> {
             return self.subject.is_some().then_some(());
         }
         let shared = self.subject.clone().and_then(|(object, argument)| {
-            Some(((0..prototype.parameters.len()).find(|&at| object_at(at) == Some(object))?, argument))
+            Some((
+                (0..prototype.parameters.len())
+                    .find(|&at| object_at(at) == Some(object) && !self.api.overwrites(prototype, at))?,
+                argument,
+            ))
         });
         self.call(prototype, shared).map(drop)
     }

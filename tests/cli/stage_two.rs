@@ -62,7 +62,7 @@ fn an_object_that_the_project_always_prepares_is_not_used_fresh() {
     let source = "struct q { int *top; int cell; };\nstruct q *q_new(void) { return calloc(1, sizeof(struct q)); }\n\
                   void q_push(struct q *q) { q->top = &q->cell; }\nint q_peek(struct q *q) { return *q->top; } // HERE\n\
                   int q_echo(struct q *q) { q_push(q); return q_peek(q); }";
-    expect_verdict("null-dereference", source, "conditional", "always prepares");
+    expect_verdict("null-dereference", source, "conditional", "on a new object");
 }
 
 #[test]
@@ -166,4 +166,26 @@ fn triage_takes_clangs_warnings_and_our_own() {
     assert_eq!(folder.rows("habeas-out/findings.csv", &columns), ["double-free confirmed 6 4"]);
     folder.expect("habeas triage report.sarif other", 2, "about other sources");
     folder.expect("habeas triage src/a.c src", 2, "is not SARIF");
+}
+
+#[test]
+fn a_search_gets_where_the_executor_does_not() {
+    let source = "#include <stdio.h>\nint main(void) {\n    char text[4] = \"\";\n    int x, *p = 0;\n    \
+        double sum = 0;\n    for (int i = 0; i < 4; i++) sum += getchar() * 0.5;\n    __asm__(\"\" : \"+x\"(sum));\n    \
+        if (sum < 300) p = &x;\n    *p = text[0];\n}\n";
+    let folder = Folder::with(&[("a.c", source)]);
+    folder.run("habeas audit a.c", 0);
+    folder.expect("habeas audit a.c --search 2", 1, "after a search of 2 s");
+    folder.run("habeas-out/bugs/*/run.sh", 1);
+}
+
+#[test]
+fn a_fault_that_no_candidate_predicted_is_reported() {
+    let source = "#include <stdlib.h>\nstatic char *name;\nstatic void drop(void) { free(name); }\n\
+        int main(void) {\n    name = malloc(1);\n    atexit(drop);\n    free(name);\n}\n";
+    let folder = Folder::with(&[("a.c", source)]);
+    folder.run("habeas audit a.c", 1);
+    let columns = ["kind", "verdict", "line", "source_line"];
+    assert_eq!(folder.rows("habeas-out/findings.csv", &columns), ["double-free confirmed 3 7"]);
+    folder.run("echo \"checkers = ['memory-leak']\" > pipeline.toml; habeas audit a.c", 0);
 }

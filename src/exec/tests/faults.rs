@@ -100,6 +100,6 @@ fn marked_bytes_arrive_at_sinks() {
             send(pair[0], text, strnlen(text, 32), 0); // reach: sensitive-data-leak
         }"#,
     );
-    assert!(arguments(&witnesses[0])[0].contains("../habeas"));
+    assert!(arguments(&witnesses[0])[0].contains("/../../up"));
     assert!(witnesses[3].stdin.windows(7).any(|bytes| bytes == b"hunter2"));
 }

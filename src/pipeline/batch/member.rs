@@ -53,6 +53,7 @@ impl Batch<'_> {
             name: Some(&project.name),
             settings: &self.settings.narrowed_to(project),
             static_only: self.static_only,
+            search: None,
             baseline: self.baseline,
         };
         audit(&request, output, &|_, _, _| {})

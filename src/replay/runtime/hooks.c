@@ -200,7 +200,7 @@ static bool is_harmful(const char *text, const char *marked, const long *argumen
 {
     struct stat file;
     if (strcmp(watched, "path-traversal") == 0)
-        return marked > text && marked[-1] == '/';
+        return marked > text;
     if (strcmp(watched, "command-injection") == 0)
         return is_unquoted(text, marked);
     if (strcmp(watched, "sensitive-data-leak") == 0)
