@@ -26,7 +26,17 @@ impl Machine<'_> {
         }
         self.results.clear();
         let result = match (model.and_then(|model| model.fails.as_ref()), builtin) {
-            (Some(failure), _) if self.decide_failure(id) => self.fail(failure.errno, Value::of(failure.result as u64)),
+            (Some(failure), _) if self.decide_failure(id) => {
+                // Failing must not hide that the call would have crashed.
+                let buffers = model.into_iter().flat_map(|model| model.reads.iter().chain(&model.writes));
+                for buffer in buffers.filter(|buffer| !buffer.optional && buffer.size.is_empty()) {
+                    self.check_readable(arguments[buffer.arg], Value::of(1))?;
+                }
+                if let Some(release) = model.and_then(|model| model.releases).filter(|it| it.family.is_memory()) {
+                    self.releasable(arguments[release.arg], release.family)?;
+                }
+                self.fail(failure.errno, Value::of(failure.result as u64))
+            }
             (_, Some(builtin)) => builtin(self, &arguments),
             (_, None) => self.call_as_declared(function, model, &arguments),
         }?;

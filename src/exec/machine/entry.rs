@@ -20,6 +20,7 @@ impl Machine<'_> {
         }
         let status = match entry {
             Entry::Main { function, .. } => {
+                self.record.is_program = true;
                 let arguments = self.main_arguments()?;
                 self.call(*function, &arguments)?
             }

@@ -35,11 +35,9 @@ impl Machine<'_> {
             return;
         }
         // The search takes a run's last fork first.
-        for (source, offset, is_inside) in self.insertion_points(bytes).into_iter().rev() {
-            // Inside a name, a path must first end that name and undo it.
-            let lead: &[u8] = if is_inside && kind == Kind::PathTraversal { b"/../" } else { b"" };
+        for (source, offset) in self.insertion_points(bytes).into_iter().rev() {
             let way = if is_sink { Way::Unknown } else { Way::Aside };
-            self.fork(Change::Insert { source, offset, bytes: [lead, marked] }, way);
+            self.fork(Change::Insert { source, offset, bytes: [marked, b""] }, way);
         }
     }
 
@@ -71,6 +69,7 @@ impl Machine<'_> {
             _ => false,
         };
         match kind {
+            _ if !self.record.is_program => &[],
             Kind::PathTraversal if fixed.iter().any(|byte| byte.bits == u64::from(b'/')) => rest,
             Kind::CommandInjection if !fixed.is_empty() => rest,
             Kind::FormatString => rest,
@@ -82,7 +81,7 @@ impl Machine<'_> {
     }
 
     /// Before, just inside and after each stretch of input among `bytes`: a program may check either end.
-    fn insertion_points(&self, bytes: &[Value]) -> Vec<(SourceId, u32, bool)> {
+    fn insertion_points(&self, bytes: &[Value]) -> Vec<(SourceId, u32)> {
         let origin = |byte: &Value| match self.symbols.as_unknown(*byte) {
             Some(Unknown::Byte(source, offset)) => Some((source, offset)),
             _ => None,
@@ -91,7 +90,7 @@ impl Machine<'_> {
         let stretches = origins.chunk_by(|a, b| a.0 == b.0 && a.1 + 1 == b.1);
         let ends = |stretch: &[(SourceId, u32)]| {
             let (source, start) = stretch[0];
-            [start, start + 1, start + stretch.len() as u32].map(|offset| (source, offset, offset != start))
+            [start, start + 1, start + stretch.len() as u32].map(|offset| (source, offset))
         };
         stretches.flat_map(ends).collect()
     }

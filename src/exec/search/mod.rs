@@ -2,12 +2,14 @@
 
 mod compass;
 mod coverage;
+mod crowd;
 mod discoveries;
 mod dive;
 mod frontier;
 mod graft;
 mod routes;
 mod shortcut;
+mod shrink;
 mod sightings;
 mod solve;
 mod variations;
@@ -42,6 +44,8 @@ pub(super) struct Search<'a> {
     sightings: BTreeMap<Quarry, Sighting>,
     /// For each target, how many runs through its sink have been retraced.
     retraced: Vec<u8>,
+    /// For each target, the least input that has passed its sink.
+    passages: Vec<Option<Input>>,
     /// The faults that were no target's, while they matter to a proof.
     strays: Vec<Incident>,
     /// The first reason why the runs so far, and the forks still waiting, may not be all there are.
@@ -61,6 +65,8 @@ const RUN_WORK: u64 = 600;
 const SPARE_STEPS: u64 = 300_000;
 /// With every target settled, the search goes on for stray faults until it has found nothing new for this long.
 const STROLL: u64 = 1_500_000;
+/// When sinks that runs only pass are first crowded. It is done again each time that the work has grown fourfold.
+const FIRST_CROWDING: u64 = 2_000_000;
 /// How many calls may fail in one run. A proof must try every combination.
 const FAILURES_IN_WITNESS: usize = 2;
 const FAILURES_IN_PROOF: usize = 8;
@@ -88,6 +94,7 @@ impl<'a> Search<'a> {
             sightings: BTreeMap::new(),
             gap: (!is_certain).then_some(Stop::Unsupported("a static constructor that may be linked in")),
             retraced: vec![0; candidates.len()],
+            passages: vec![None; candidates.len()],
             strays: Vec::new(),
             has_ended_in_fault: false,
             runs: 0,
@@ -102,7 +109,7 @@ impl<'a> Search<'a> {
         let is_routed: Vec<bool> = self.machine.targets.all.iter().map(|target| target.is_open).collect();
         let is_exhausted = self.search(seeds, budget);
         let sighted: Vec<Quarry> = self.sightings.keys().copied().collect();
-        sighted.iter().for_each(|&quarry| self.shrink(quarry, budget / 6 / sighted.len().max(3) as u64));
+        sighted.iter().for_each(|&quarry| self.shrink_sighting(quarry, budget / 6 / sighted.len().max(3) as u64));
         let outcome = |(target, is_routed): (usize, bool)| match self.sightings.remove(&Quarry::Target(target)) {
             Some(Sighting { quality: Quality::Unchecked, witness, .. }) => Outcome::Unchecked(witness),
             Some(Sighting { witness, .. }) => Outcome::Reached(witness),
@@ -159,7 +166,12 @@ impl<'a> Search<'a> {
         }
         self.step_limit = self.step_limit.min(4 * longest + SPARE_STEPS);
 
+        let mut next_crowding = (budget / 8).min(FIRST_CROWDING);
         while !self.is_over(budget) {
+            if self.work() > next_crowding && !self.may_prove() {
+                self.crowd_sinks(next_crowding / 3);
+                next_crowding *= 4;
+            }
             let (frontier, outlook) = &mut self.outlook();
             let Some((group, pick)) = frontier.pick(outlook) else { return true };
             let before = self.work();
@@ -177,7 +189,11 @@ impl<'a> Search<'a> {
     fn is_over(&self, budget: u64) -> bool {
         let targets = &self.machine.targets;
         let is_done = !targets.all.is_empty() && targets.open().next().is_none();
-        let patience = if is_done { (budget / 12).min(STROLL) } else { self.patience(budget) };
+        let patience = match (is_done, self.entry) {
+            (false, _) => self.patience(budget),
+            (true, Entry::Main { .. }) => (budget / 12).min(STROLL),
+            (true, Entry::Client(_)) => 0,
+        };
         self.work() >= budget.min(self.last_progress + patience)
     }
 
@@ -227,6 +243,7 @@ impl<'a> Search<'a> {
             novelty = Novelty::None;
         }
         self.retrace(novelty);
+        self.note_passages();
         self.consider_as_champion();
         self.compass.update(&self.machine, &self.coverage, self.work());
         let (serial, may_prove, (frontier, outlook)) = (self.runs, self.may_prove(), &mut self.outlook());

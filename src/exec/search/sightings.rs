@@ -1,10 +1,10 @@
-//! Which targets a run's faults are, and making a run that has one as small as possible.
+//! Which targets a run's faults are, and the best run for each.
 
 use super::Search;
-use crate::exec::input::{Input, Source, SourceId, Unknown};
+use crate::exec::input::{Input, Source, Unknown};
 use crate::exec::machine::Incident;
 use crate::exec::targets::is_leak;
-use crate::finding::{Action, Argument, Entry, Witness};
+use crate::finding::{Entry, Witness};
 
 /// How well a fault bears a target out, worst first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,8 +34,6 @@ pub(super) struct Sighting {
 
 /// How many stray faults one exploration keeps.
 const MAX_STRAYS: usize = 32;
-/// How many runs may go to shortening one witness's inputs.
-const SHRINKING_RUNS: u64 = 150;
 
 impl Search<'_> {
     /// What the last run reached, each with the position of its incident.
@@ -57,7 +55,7 @@ impl Search<'_> {
                 is_claimed |= is_same || !is_leak(incident.kind);
                 reached.push((Quarry::Target(target), quality, position));
             }
-            if !is_claimed && !is_unchecked && !incident.is_secondary {
+            if !is_claimed && !incident.is_secondary && matches!(self.entry, Entry::Main { .. }) {
                 reached.extend(self.stray_key(&incident).map(|stray| (stray, Quality::Exact, position)));
             }
         }
@@ -103,66 +101,13 @@ impl Search<'_> {
         Sighting { incident: self.machine.record.incidents[position].clone(), quality, input, witness }
     }
 
-    /// Drops the failures that the sighting of `quarry` does not need and then, within `allowance`, its spare input.
-    pub(super) fn shrink(&mut self, quarry: Quarry, allowance: u64) {
+    /// Makes the sighting of `quarry` as small as it can within `allowance`.
+    pub(super) fn shrink_sighting(&mut self, quarry: Quarry, allowance: u64) {
         let Some(mut best) = self.sightings.remove(&quarry) else { return };
-        for failure in best.input.failures.clone() {
-            self.try_smaller(quarry, &mut best, |input| input.failures.retain(|other| *other != failure));
-        }
-        let (deadline, last_run) = (self.work() + allowance, self.runs + SHRINKING_RUNS);
-        let may_go_on = |search: &Search| search.work() < deadline && search.runs < last_run;
-        for source in best.input.sources_with_numbers() {
-            if matches!(self.machine.symbols.sources.get(source), Source::ArgumentCount | Source::Variable(_)) {
-                while let Some(fewer) = best.input.number(source).checked_sub(1).filter(|_| may_go_on(self))
-                    && self.try_smaller(quarry, &mut best, |input| input.set_number(source, fewer))
-                {}
-            }
-        }
-        for source in best.input.sources_with_bytes() {
-            if !self.has_variable_length(source) {
-                continue;
-            }
-            // A text keeps a letter: an empty argument looks like a mistake in a report.
-            let shortest = usize::from(self.machine.symbols.sources.get(source).is_text());
-            let spare = |best: &Sighting| best.input.bytes(source).len().saturating_sub(shortest);
-            let halves = |&cut: &usize| (cut > 1).then(|| cut.div_ceil(2));
-            // First off the end, where spare bytes usually are; then from anywhere.
-            for is_anywhere in [false, true] {
-                for cut in std::iter::successors(Some(spare(&best).max(1)), halves) {
-                    let mut end = best.input.bytes(source).len();
-                    while cut <= end.min(spare(&best)) && may_go_on(self) {
-                        end -= cut;
-                        if !self.try_smaller(quarry, &mut best, |input| input.splice(source, end, cut, &[]))
-                            && !is_anywhere
-                        {
-                            break;
-                        }
-                    }
-                }
-            }
-        }
+        self.shrink(best.input.clone(), allowance, &mut |search| {
+            let survivor = search.reached().into_iter().find(|it| it.0 == quarry && it.1 >= best.quality);
+            survivor.map(|(_, quality, position)| best = search.sighting(quality, position)).is_some()
+        });
         self.sightings.insert(quarry, best);
-    }
-
-    pub(super) fn has_variable_length(&self, source: SourceId) -> bool {
-        match *self.machine.symbols.sources.get(source) {
-            Source::Parameter { step, position, is_text } => {
-                let Entry::Client(client) = self.entry else { return false };
-                let names_length = |action: &Action| action.arguments.contains(&Argument::LengthOf(position));
-                is_text || client.actions.get(step).is_some_and(names_length)
-            }
-            Source::SymbolicObject(_) => false,
-            _ => true,
-        }
-    }
-
-    /// Whether the fault survives `change`, in which case that run becomes the `best`.
-    fn try_smaller(&mut self, quarry: Quarry, best: &mut Sighting, change: impl FnOnce(&mut Input)) -> bool {
-        let mut input = best.input.clone();
-        change(&mut input);
-        self.run(input);
-        let survivor =
-            self.reached().into_iter().find(|&(reached, quality, _)| reached == quarry && quality >= best.quality);
-        survivor.map(|(_, quality, position)| *best = self.sighting(quality, position)).is_some()
     }
 }

@@ -15,9 +15,7 @@ impl Search<'_> {
     /// Adjusts the forks of the last run, which took `taken` and so changed the input `before`.
     pub(super) fn vary_repeats(&mut self, taken: &Fork, before: &Input) {
         if matches!((taken.change, taken.way), (Change::Repeat { .. }, _) | (Change::Insert { .. }, Way::Aside)) {
-            // The rest of its branches are better tried on an input that is not blown up.
-            let is_known = |fork: &Fork| fork.way.block().is_none_or(|block| self.coverage.has(block));
-            self.machine.record.path.forks.retain(|fork| !matches!(fork.change, Change::Branch(_)) || !is_known(fork));
+            self.drop_known_branches();
         } else if matches!(taken.change, Change::Branch(_))
             && !self.may_prove()
             && self.coverage.would_grow(&self.machine)
@@ -39,6 +37,12 @@ impl Search<'_> {
                 });
             }
         }
+    }
+
+    /// The last run's input was blown up, so its branches to known code are better tried on another.
+    pub(super) fn drop_known_branches(&mut self) {
+        let is_known = |fork: &Fork| fork.way.block().is_none_or(|block| self.coverage.has(block));
+        self.machine.record.path.forks.retain(|fork| !matches!(fork.change, Change::Branch(_)) || !is_known(fork));
     }
 
     /// If the last run passed a sink without harm, offers its earlier choices again. They may all have been tried, but
