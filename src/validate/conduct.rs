@@ -1,7 +1,7 @@
 //! The rules on an entry: did the driver, or a test, bring the fault about by itself?
 
 use super::Validator;
-use crate::finding::{Candidate, Effect, Entry, Kind, Witness};
+use crate::finding::{Candidate, Cleanup, Effect, Entry, Kind, Witness};
 use crate::replay::{Fault, Frame, Log};
 use crate::witness::{Doubt, Driver, Sequence};
 
@@ -17,7 +17,7 @@ impl Validator<'_> {
     }
 
     /// What is doubtful about the calls themselves, each completing "the driver ...". `Err` if they supply the fault.
-    pub(super) fn sequence_doubts(
+    fn sequence_doubts(
         &self,
         candidate: &Candidate,
         witness: &Witness,
@@ -109,10 +109,27 @@ impl Validator<'_> {
                     doubts.push("may break a precondition that the assertion states".into());
                 }
             }
+            (Kind::MemoryLeak | Kind::ResourceLeak, _) => doubts.extend(self.undestroyed_owner(witness, fault)),
             (Kind::FormatString, _) => return Err("the driver supplies the format".into()),
             _ => {}
         }
         Ok(doubts.into_iter().map(|doubt| format!("the driver {doubt}")).collect())
+    }
+
+    /// What an earlier call acquired is the driver's to release, so it is a leak only once the destructor has run.
+    fn undestroyed_owner(&self, witness: &Witness, fault: &Fault) -> Option<String> {
+        let Entry::Client(client) = &witness.entry else { return None };
+        let (symbol, _) = call_of(&fault.stack)?;
+        let mut earlier = client.actions.split_last()?.1.iter().enumerate();
+        earlier.find_map(|(at, action)| {
+            let Effect::Call { function, .. } = action.effect else { return None };
+            let function = &self.program.functions[function];
+            let is_for_it =
+                |cleanup: &Cleanup| cleanup.after == at || action.arguments.first() == cleanup.arguments.first();
+            let is_destroyed = client.cleanups.iter().any(is_for_it);
+            (function.symbol == symbol && !is_destroyed)
+                .then(|| format!("never destroys what `{}` gave it", function.name))
+        })
     }
 
     /// A client only destroys an object after a call on it failed. It can be sure of that only from a pointer or a

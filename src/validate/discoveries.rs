@@ -1,62 +1,31 @@
 //! Faults that the executor meets on the way, which no candidate predicted. They are findings only if confirmed.
+//!
+//! Only a program's count. A driver that is steered to any fault at all mostly finds ways to misuse the API.
 
 use std::collections::BTreeMap;
-use std::slice;
 
 use anyhow::Result;
 use rayon::prelude::*;
 
 use super::Validator;
 use super::entries::Entries;
-use super::routes::{Case, guarded};
+use super::routes::Case;
 use super::verdict::judge;
 use crate::exec::Discovery;
 use crate::finding::{Candidate, FindingId, Goal, Kind, Place, Step, Verdict};
-use crate::witness::Sequence;
 
-/// The executor's work on all of a library's sequences together, and the least and the most on one.
-const SURVEY: u64 = 100_000_000;
-const ONE_SEQUENCE: [u64; 2] = [250_000, 4_000_000];
-const SEQUENCES_FOR_FUNCTION: usize = 2;
 /// How many lines are followed up, and how many runs are replayed for each.
 const LINES: usize = 100;
 const LEADS_FOR_LINE: usize = 2;
 
-/// A discovery, with the sequence that it is a run of.
-pub(super) struct Lead {
-    pub(super) discovery: Discovery,
-    pub(super) sequence: Option<Sequence>,
-}
-
 impl Validator<'_> {
-    /// Explores constructor, one call, destructor for each public function, towards no candidate.
-    pub(super) fn survey(&self) -> Vec<Lead> {
-        let functions = &self.program.functions;
-        let public: Vec<_> =
-            functions.indices().filter(|&id| functions[id].is_public && self.program.is_subject(id)).collect();
-        let sound_sequences = |&function: &_| {
-            let sequences = guarded(|| self.api.sequences(function, None)).unwrap_or_default().into_iter();
-            let is_sound = |sequence: &Sequence| !sequence.is_made_up() && self.has_precedent(sequence);
-            sequences.filter(is_sound).take(SEQUENCES_FOR_FUNCTION).enumerate().collect::<Vec<_>>()
-        };
-        let mut sequences: Vec<_> = public.par_iter().flat_map_iter(sound_sequences).collect();
-        sequences.sort_by_key(|(rank, _)| *rank);
-        let [least, most] = ONE_SEQUENCE;
-        sequences.truncate((SURVEY / least) as usize);
-        let budget = most.min(SURVEY / sequences.len().max(1) as u64);
-        let explore = |(_, sequence): &(usize, Sequence)| {
-            self.explore(slice::from_ref(&sequence.seed), &[], budget, Some(sequence)).1
-        };
-        sequences.par_iter().with_max_len(1).flat_map_iter(explore).collect()
-    }
-
     /// Gives each lead to the open cases of its kind and line, and adds a case where none is then confirmed.
-    pub(super) fn follow_leads(&self, cases: &mut Vec<Case>, leads: Vec<Lead>) -> Result<()> {
+    pub(super) fn follow_leads(&self, cases: &mut Vec<Case>, leads: Vec<Discovery>) -> Result<()> {
         let line_of = |kind, place: &Place| (kind, place.file.clone(), place.line);
         let is_confirmed = |case: &Case| judge(case).verdict == Verdict::Confirmed;
-        let mut lines: BTreeMap<_, (Vec<Lead>, Vec<&mut Case>)> = BTreeMap::new();
-        for lead in leads.into_iter().filter(|lead| self.could_confirm(lead)) {
-            let line = line_of(lead.discovery.kind, &Place::of(self.program, lead.discovery.sink));
+        let mut lines: BTreeMap<_, (Vec<Discovery>, Vec<&mut Case>)> = BTreeMap::new();
+        for lead in leads.into_iter().filter(|lead| self.is_worth_following(lead)) {
+            let line = line_of(lead.kind, &Place::of(self.program, lead.sink));
             lines.entry(line).or_default().0.push(lead);
         }
         for case in cases.iter_mut() {
@@ -65,10 +34,10 @@ impl Validator<'_> {
             }
         }
         let open = lines.into_values().filter(|(_, there)| !there.iter().any(|case| is_confirmed(case)));
-        let follow = |(mut leads, mut there): (Vec<Lead>, Vec<&mut Case>)| {
-            leads.sort_by_key(|lead| (lead.sequence.is_some(), lead.discovery.witness.failures.len()));
-            for Lead { discovery, sequence } in leads.iter().take(LEADS_FOR_LINE) {
-                let replay = |candidate: &Candidate| self.replay(candidate, &discovery.witness, sequence.as_ref());
+        let follow = |(mut leads, mut there): (Vec<Discovery>, Vec<&mut Case>)| {
+            leads.sort_by_key(|lead| lead.witness.failures.len());
+            for discovery in leads.iter().take(LEADS_FOR_LINE) {
+                let replay = |candidate: &Candidate| self.replay(candidate, &discovery.witness, None);
                 for case in &mut there {
                     let attempt = replay(&case.candidate)?;
                     if attempt.is_proof() {
@@ -97,15 +66,13 @@ impl Validator<'_> {
         Ok(())
     }
 
-    /// Saves the native runs for a lead that could be `conditional` at best.
-    fn could_confirm(&self, Lead { discovery, sequence }: &Lead) -> bool {
-        let doubts = match sequence {
-            Some(sequence) => self.sequence_doubts(&self.candidate_for(discovery), &discovery.witness, sequence),
-            None => Ok(self.program_doubts(&discovery.witness)),
-        };
-        self.audit.discovers.contains(&discovery.kind)
-            && self.program.is_subject(discovery.sink.function)
-            && doubts.is_ok_and(|doubts| doubts.is_empty())
+    /// What `main` itself still holds when the program ends is lost in name only.
+    fn is_worth_following(&self, &Discovery { kind, sink, ref witness, .. }: &Discovery) -> bool {
+        let is_lost_by_main = matches!(kind, Kind::MemoryLeak | Kind::ResourceLeak) && witness.starts_at(sink.function);
+        self.audit.discovers.contains(&kind)
+            && self.program.is_subject(sink.function)
+            && self.program_doubts(witness).is_empty()
+            && !is_lost_by_main
     }
 
     fn candidate_for(&self, discovery: &Discovery) -> Candidate {

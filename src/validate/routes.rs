@@ -7,14 +7,13 @@ use std::slice;
 
 use anyhow::Result;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Validator;
-use super::discoveries::Lead;
 use super::entries::Entries;
 use super::trial::Origin;
 use super::verdict::{Attempt, judge};
-use crate::exec::{Exploration, Outcome, Stop};
+use crate::exec::{Discovery, Exploration, Outcome, Stop};
 use crate::finding::{Candidate, Entry, Finding, Verdict, Witness};
 use crate::ir::FuncId;
 use crate::replay::Bundle;
@@ -28,7 +27,7 @@ const FUNCTIONS_FOR_GUESS: usize = 50;
 struct Budget([u64; 4]);
 const PROGRAM: Budget = Budget([15_000_000, 15_000_000, 500_000, 100_000_000]);
 const SEQUENCE: Budget = Budget([1_000_000, 30_000_000, 1_000_000, 60_000_000]);
-const MADE_UP: Budget = Budget([500_000, 500_000, 0, 5_000_000]);
+const MADE_UP: Budget = Budget([500_000, 500_000, 0, 3_000_000]);
 
 impl Budget {
     fn of(&self, group: &[(usize, &Case)]) -> u64 {
@@ -47,7 +46,8 @@ pub(super) struct Case {
 
 /// Attempts, each with the position of its case.
 pub(super) type Attempts = Vec<(usize, Attempt)>;
-type Harvest = (Attempts, Vec<Lead>);
+/// Cases, with their positions, that share an entry.
+pub(super) type Group<'c, K> = (K, Vec<(usize, &'c Case)>);
 
 impl Validator<'_> {
     /// `candidates` are sorted, with the guesses last.
@@ -68,51 +68,45 @@ impl Validator<'_> {
         let mut cases: Vec<Case> = candidates.into_par_iter().enumerate().map(open).collect();
 
         let known_runs = self.known_runs()?;
-        let mut leads = self.round(&mut cases, |cases| {
-            let attempts = known_runs.par_iter().map(|run| Ok((self.fail_calls_in(run, cases)?, Vec::new())));
-            attempts.collect()
-        })?;
-        leads.extend(self.round(&mut cases, |cases| self.explore_programs(cases, &known_runs))?);
+        self.round(&mut cases, |cases| known_runs.par_iter().map(|run| self.fail_calls_in(run, cases)).collect())?;
+        let mut leads = Vec::new();
+        self.round(&mut cases, |cases| self.explore_programs(cases, &known_runs, &mut leads))?;
+        self.follow_leads(&mut cases, leads)?;
+        let mut explored = FxHashSet::default();
         for turn in 0..cases.iter().map(|case| case.entries.sequences.len()).max().unwrap_or(0) {
-            let choose = |case: &Case| case.entries.sequences.get(turn).cloned();
-            leads.extend(self.round(&mut cases, |cases| self.explore_sequences(cases, choose, &SEQUENCE))?);
-        }
-        if !self.audit.discovers.is_empty() {
-            leads.extend(self.survey());
-            self.follow_leads(&mut cases, leads)?;
+            self.round(&mut cases, |cases| self.explore_sequences(&due(cases, turn, &mut explored), &SEQUENCE))?;
         }
         if let Some(time) = self.audit.search {
-            let without_leads = |all: Vec<Attempts>| all.into_iter().map(|attempts| (attempts, Vec::new())).collect();
-            self.round(&mut cases, |cases| self.search(cases, &known_runs, time).map(without_leads))?;
+            self.round(&mut cases, |cases| self.search(cases, &known_runs, time))?;
         }
         self.round(&mut cases, |cases| {
-            let mut harvests = self.explore_sequences(cases, |case| self.made_up_state(case), &MADE_UP)?;
+            let mut all = self.explore_sequences(&group_by(cases, |case| self.made_up_state(case)), &MADE_UP)?;
             // Why made-up state showed nothing is not why the candidate is undecided.
-            let is_news = |(_, attempt): &(usize, Attempt)| matches!(attempt, Attempt::Reproduced(_));
-            harvests.iter_mut().for_each(|(attempts, _)| attempts.retain(is_news));
-            Ok(harvests)
+            all.iter_mut()
+                .for_each(|attempts| attempts.retain(|(_, attempt)| matches!(attempt, Attempt::Reproduced(_))));
+            Ok(all)
         })?;
 
         cases.into_par_iter().map(|case| self.conclude(case).inspect(on_finding)).collect()
     }
 
-    /// Gives `route` the cases that are still open, by position, records its attempts, and passes on its leads.
-    fn round(
-        &self,
-        cases: &mut [Case],
-        route: impl FnOnce(&[(usize, &Case)]) -> Result<Vec<Harvest>>,
-    ) -> Result<Vec<Lead>> {
+    /// Gives `route` the cases that are still open, by position, and records its attempts.
+    fn round(&self, cases: &mut [Case], route: impl FnOnce(&[(usize, &Case)]) -> Result<Vec<Attempts>>) -> Result<()> {
         let is_open = |case: &Case| !matches!(judge(case).verdict, Verdict::Confirmed | Verdict::Refuted);
         let open: Vec<_> = cases.iter().enumerate().filter(|(_, case)| is_open(case)).collect();
-        let (attempts, leads): (Vec<_>, Vec<_>) = route(&open)?.into_iter().unzip();
-        for (at, attempt) in attempts.into_iter().flatten() {
+        for (at, attempt) in route(&open)?.into_iter().flatten() {
             cases[at].attempts.push(attempt);
         }
-        Ok(leads.into_iter().flatten().collect())
+        Ok(())
     }
 
     /// Explores all programs at once, then replays each case's runs only until one confirms it.
-    fn explore_programs(&self, cases: &[(usize, &Case)], known_runs: &[Witness]) -> Result<Vec<Harvest>> {
+    fn explore_programs(
+        &self,
+        cases: &[(usize, &Case)],
+        known_runs: &[Witness],
+        leads: &mut Vec<Discovery>,
+    ) -> Result<Vec<Attempts>> {
         let mut groups: BTreeMap<FuncId, Vec<(usize, &Case)>> = BTreeMap::new();
         if !self.audit.discovers.is_empty() {
             groups.extend(self.mains().filter(|&main| self.program.is_subject(main)).map(|main| (main, Vec::new())));
@@ -123,10 +117,11 @@ impl Validator<'_> {
         let explore = |(&function, group): (&FuncId, &Vec<(usize, &Case)>)| {
             let mut seeds = vec![Witness::new(Entry::Main { function, arguments: Vec::new() })];
             seeds.extend(known_runs.iter().filter(|run| run.starts_at(function)).cloned());
-            let (outcomes, leads) = self.explore(&seeds, group, PROGRAM.of(group), None);
+            let (outcomes, leads) = self.explore(&seeds, group, &PROGRAM);
             (group.iter().map(|&(at, _)| (at, function)).zip(outcomes).collect::<Vec<_>>(), leads)
         };
-        let (outcomes, leads): (Vec<_>, Vec<_>) = groups.par_iter().map(explore).unzip();
+        let (outcomes, discoveries): (Vec<_>, Vec<_>) = groups.par_iter().map(explore).unzip();
+        leads.extend(discoveries.into_iter().flatten());
         let outcomes: FxHashMap<_, _> = outcomes.into_iter().flatten().collect();
 
         let replay = |&(at, case): &(usize, &Case)| {
@@ -139,26 +134,18 @@ impl Validator<'_> {
                     break;
                 }
             }
-            Ok((attempts, Vec::new()))
+            Ok(attempts)
         };
-        cases.par_iter().map(replay).chain(leads.into_par_iter().map(|leads| Ok((Vec::new(), leads)))).collect()
+        cases.par_iter().map(replay).collect()
     }
 
-    /// Explores the sequence that `choose` gives each case. Cases with the same one share the exploration.
-    fn explore_sequences(
-        &self,
-        cases: &[(usize, &Case)],
-        choose: impl Fn(&Case) -> Option<Sequence>,
-        budget: &Budget,
-    ) -> Result<Vec<Harvest>> {
-        let groups = group_by(cases, choose);
-        let explore = |(sequence, group): &(Sequence, Vec<(usize, &Case)>)| {
-            let seeds = slice::from_ref(&sequence.seed);
-            let (outcomes, leads) = self.explore(seeds, group, budget.of(group), Some(sequence));
+    fn explore_sequences(&self, groups: &[Group<Sequence>], budget: &Budget) -> Result<Vec<Attempts>> {
+        let explore = |(sequence, group): &Group<Sequence>| {
+            let (outcomes, _) = self.explore(slice::from_ref(&sequence.seed), group, budget);
             let replay = |(&(at, case), outcome): (&(usize, &Case), _)| {
                 Ok((at, self.follow_up(&case.candidate, outcome, Some(sequence))?))
             };
-            Ok((group.par_iter().zip(&outcomes).map(replay).collect::<Result<_>>()?, leads))
+            group.par_iter().zip(&outcomes).map(replay).collect()
         };
         groups.par_iter().with_max_len(1).map(explore).collect()
     }
@@ -173,19 +160,15 @@ impl Validator<'_> {
     }
 
     /// An outcome for each case of `group`, or the panic that cost it one, and the faults met on the way.
-    pub(super) fn explore(
+    fn explore(
         &self,
         seeds: &[Witness],
         group: &[(usize, &Case)],
-        budget: u64,
-        sequence: Option<&Sequence>,
-    ) -> (Vec<Result<Outcome, String>>, Vec<Lead>) {
+        budget: &Budget,
+    ) -> (Vec<Result<Outcome, String>>, Vec<Discovery>) {
         let candidates: Vec<&Candidate> = group.iter().map(|(_, case)| &case.candidate).collect();
-        match guarded(|| self.executor.explore(seeds, &candidates, budget)) {
-            Ok(Exploration { outcomes, discoveries, .. }) => {
-                let leads = discoveries.into_iter().map(|discovery| Lead { discovery, sequence: sequence.cloned() });
-                (outcomes.into_iter().map(Ok).collect(), leads.collect())
-            }
+        match guarded(|| self.executor.explore(seeds, &candidates, budget.of(group))) {
+            Ok(Exploration { outcomes, discoveries, .. }) => (outcomes.into_iter().map(Ok).collect(), discoveries),
             Err(why) => (vec![Err(why); group.len()], Vec::new()),
         }
     }
@@ -245,11 +228,23 @@ impl Validator<'_> {
     }
 }
 
+/// The sequences that some case ranks at `turn` and that are not yet `explored`, each with every case that lists it.
+fn due<'c>(cases: &[(usize, &'c Case)], turn: usize, explored: &mut FxHashSet<Sequence>) -> Vec<Group<'c, Sequence>> {
+    let ranked = cases.iter().filter_map(|(_, case)| case.entries.sequences.get(turn));
+    let with_cases = |sequence: &Sequence| {
+        (
+            sequence.clone(),
+            cases.iter().copied().filter(|(_, case)| case.entries.sequences.contains(sequence)).collect(),
+        )
+    };
+    ranked.filter(|&sequence| explored.insert(sequence.clone())).map(with_cases).collect()
+}
+
 /// The cases for which `choose` gives something, grouped by that, in the order of their first members.
 pub(super) fn group_by<'c, K: Clone + Hash + Eq>(
     cases: &[(usize, &'c Case)],
     choose: impl Fn(&Case) -> Option<K>,
-) -> Vec<(K, Vec<(usize, &'c Case)>)> {
+) -> Vec<Group<'c, K>> {
     let mut groups: Vec<(K, Vec<_>)> = Vec::new();
     let mut positions = FxHashMap::default();
     for &(at, case) in cases {
@@ -264,7 +259,7 @@ pub(super) fn group_by<'c, K: Clone + Hash + Eq>(
 }
 
 /// A panic costs only the candidates at hand, whose findings name it.
-pub(super) fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     panic::catch_unwind(AssertUnwindSafe(work)).map_err(|cause| {
         let message = cause.downcast_ref::<String>().map(String::as_str).or(cause.downcast_ref::<&str>().copied());
         format!("habeas panicked: {}", message.unwrap_or("no message"))

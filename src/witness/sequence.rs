@@ -2,7 +2,7 @@
 
 use super::api::{Api, Delivery, Maker};
 use super::names;
-use super::prototype::Prototype;
+use super::prototype::{Parameter, Prototype};
 use super::status::success_of;
 use crate::finding::{Action, Argument, Cleanup, Client, Effect, Entry, Variable, Witness};
 use crate::ir::{FuncId, SourceType, TypeId};
@@ -30,10 +30,6 @@ pub struct Sequence {
 impl Sequence {
     /// What each string starts as, and so the name of the file if it is a path.
     pub const HARMLESS_TEXT: &str = "a";
-
-    pub fn is_made_up(&self) -> bool {
-        self.doubts.iter().any(|doubt| matches!(doubt, Doubt::MadeUp(_)))
-    }
 
     /// Takes `numbers`, by position, as the first values of the last call's integers.
     pub fn start_from(&mut self, numbers: &[(usize, u64)]) {
@@ -117,6 +113,12 @@ impl<'p> Api<'p> {
         let prototype = Prototype::of(self.program, function)
             .filter(|prototype| !prototype.is_method && prototype.name != "main")?;
         let mut builder = Builder::new(self, prototype.name, true);
+        // The driver sees a public function's types only through its header.
+        let is_hidden =
+            |parameter: &Parameter| self.types.object_name(parameter.ty).is_some() && !self.is_ownable(parameter.ty);
+        if self.program.functions[function].is_public && prototype.parameters.iter().any(is_hidden) {
+            return None;
+        }
         builder.doubts.push(Doubt::MadeUp(format!("calls `{}` directly, on state that it made up", prototype.name)));
         builder.use_library(&prototype)?;
         Some(builder.finish())

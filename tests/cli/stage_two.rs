@@ -66,6 +66,32 @@ fn an_object_that_the_project_always_prepares_is_not_used_fresh() {
 }
 
 #[test]
+fn an_object_with_many_functions_may_have_rules_that_no_caller_shows() {
+    let source = "struct q { int *top; };\nstruct q *q_new(void) { return calloc(1, sizeof(struct q)); }\n\
+                  int q_peek(struct q *q) { return *q->top; } // HERE\n";
+    expect_verdict("null-dereference", source, "confirmed", "");
+    let others: String =
+        (0..12).map(|n| format!("void q_push{n}(struct q *q, int *cell) {{ q->top = cell; }}\n")).collect();
+    expect_verdict("null-dereference", &format!("{source}{others}"), "conditional", "on a new object");
+}
+
+#[test]
+fn a_leak_needs_the_destructor_to_have_run() {
+    let source = "struct s { char *state; };\nvoid s_init(struct s *s) {\ns->state = malloc(4); // HERE\n}\n\
+                  void s_end(struct s *s) { free(s->state); }\n";
+    expect_verdict("memory-leak", source, "undecided", "");
+    let forgetful = source.replace("free(s->state)", "s->state = 0");
+    expect_verdict("memory-leak", &forgetful, "confirmed", "");
+}
+
+#[test]
+fn what_main_holds_at_the_end_is_not_reported_unasked() {
+    let source = "#include <stdlib.h>\nint main(void) {\n    char *all[4];\n    \
+                  for (int i = 0; i < 4; i++) all[i] = malloc(1);\n    exit(!all[0]);\n}\n";
+    Folder::with(&[("a.c", source)]).run("habeas audit a.c", 0);
+}
+
+#[test]
 fn only_a_proof_for_every_caller_refutes() {
     let program =
         "int main(int argc, char **argv) {\nint x = 0, *p = argc > 1 ? &x : 0;\nif (argc > 2)\nreturn *p; // HERE\n}";
@@ -110,10 +136,11 @@ fn a_bundle_moves_and_tells_whether_a_patch_works() {
 
 #[test]
 fn a_known_run_gets_where_the_executor_does_not() {
-    let source = "#include <stdlib.h>\nint main(int argc, char **argv) {\n    unsigned hash = 0;\n    \
-        for (unsigned i = 0; argc > 1 && i < 30000000; i++) hash = hash * 31 + argv[1][0];\n    \
-        if (!hash) return 0;\n    char *text = malloc(8);\n    text[0] = 0;\n    free(text);\n}\n";
+    let source = "#include <stdlib.h>\nint main(int argc, char **argv) {\n    if (argc < 2) return 2;\n    \
+        for (int i = 0; i < 6000; i++) for (int j = 0; j < 6000; j++) {}\n    \
+        puts(argv[1]);\n    char *text = malloc(8);\n    text[0] = 0;\n    free(text);\n}\n";
     let folder = Folder::with(&[("a.c", source), ("pipeline.toml", "runs = ['./a x']")]);
+    folder.run("habeas audit a.c --settings /dev/null", 0);
     folder.run("habeas audit a.c", 1);
     assert_eq!(folder.rows("habeas-out/findings.csv", &["verdict", "line"]), ["confirmed 7"]);
     folder.expect("echo \"runs = ['./a | less']\" > pipeline.toml; habeas audit a.c", 2, "one command");
