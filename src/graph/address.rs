@@ -18,6 +18,8 @@ const LOCAL: u64 = 0x6a;
 const GLOBAL: u64 = 0x6b;
 const FUNCTION: u64 = 0x6c;
 const LIBRARY: u64 = 0x6d;
+/// Keeps constants such as 0x6a09e667f3bcc908 from being taken for addresses.
+const MARKER: u32 = 0x80_0000;
 
 impl Region {
     pub fn start(self) -> u64 {
@@ -27,7 +29,6 @@ impl Region {
             Region::Function(function) => (FUNCTION, function.raw()),
             Region::Library(function) => (LIBRARY, function.raw()),
         };
-        // The marker keeps constants such as 0x6a09e667f3bcc908 from being taken for addresses.
         space << 56 | u64::from(index ^ MARKER) << 32
     }
 
@@ -47,8 +48,6 @@ impl Region {
         Some((region, offset))
     }
 }
-
-const MARKER: u32 = 0x80_0000;
 
 #[cfg(test)]
 mod tests {

@@ -13,7 +13,7 @@ use super::writes::Class;
 use super::{CallId, InputId, ObjectId, Trail};
 use crate::ir::{FieldId, FuncId, GlobalId, Site, SlotId};
 use crate::library::{self, Family, SinkKind};
-use crate::smt::{Label, Term, Terms, Var};
+use crate::smt::{Label, Node, Term, Terms, Var};
 
 #[derive(Debug)]
 pub struct Graph {
@@ -33,6 +33,11 @@ pub struct Graph {
 impl Graph {
     pub fn variable(&self, var: Var) -> &Variable {
         &self.variables[var.0 as usize]
+    }
+
+    pub(super) fn input_of(&self, term: Term) -> Option<InputId> {
+        let Node::Var(var) = self.terms.node(term) else { return None };
+        if let Definition::Input(input) = self.variable(var).definition { Some(input) } else { None }
     }
 
     pub fn calls_blindly(&self, callee: FuncId) -> bool {

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::build::Sequence;
-use super::summary::{Action, Fill};
-use super::{Definition, Graph, Input, InputId, OriginKind};
+use super::summary::{Action, Effect, Fill};
+use super::{Graph, Input, InputId, OriginKind};
 use crate::ir::{Program, SourceType, TypeId};
 use crate::smt::{Node, Term};
 
@@ -68,8 +68,7 @@ impl Graph {
     fn left_unsafe(&self, parameter: Option<usize>) -> Option<Vec<u64>> {
         let summary = &self.summary;
         let Some(parameter) = parameter else { return summary.objects.is_empty().then(Vec::new) };
-        let is_cleared =
-            |effect: &super::summary::Effect| matches!(effect.action, Action::Overwrite { fill: Fill::Zero, .. });
+        let is_cleared = |effect: &Effect| matches!(effect.action, Action::Overwrite { fill: Fill::Zero, .. });
         if self.destroys(parameter) {
             return Some(Vec::new());
         } else if summary.effects.iter().any(|effect| is_cleared(effect) && self.is_parameter(effect.base, parameter)) {
@@ -104,11 +103,6 @@ impl Graph {
                 .origin(self.terms.label(value))
                 .is_some_and(|origin| !matches!(origin.kind, OriginKind::Descriptor(_))),
         }
-    }
-
-    pub(super) fn input_of(&self, term: Term) -> Option<InputId> {
-        let Node::Var(var) = self.terms.node(term) else { return None };
-        if let Definition::Input(input) = self.variable(var).definition { Some(input) } else { None }
     }
 
     fn is_parameter(&self, term: Term, parameter: usize) -> bool {

@@ -1,7 +1,7 @@
 //! Inputs in the words of the source.
 
 use super::dependence::{Access, Part};
-use super::{Definition, Graph, Input, InputId, Region};
+use super::{Graph, Input, InputId, Region};
 use crate::ir::Program;
 use crate::smt::{Node, Term};
 
@@ -22,9 +22,7 @@ impl Graph {
     /// A pointer that is an input or the address of a global.
     pub(super) fn base_name(&self, program: &Program, base: Term) -> String {
         match self.terms.node(base) {
-            Node::Var(var) if let Definition::Input(input) = self.variable(var).definition => {
-                self.input_name(program, input)
-            }
+            _ if let Some(input) = self.input_of(base) => self.input_name(program, input),
             Node::Const(address, _) if let Some((Region::Global(global), _)) = Region::of(address) => {
                 format!("&{}", program.globals[global].name)
             }

@@ -2,7 +2,7 @@
 
 use super::dependence::Part;
 use super::summary::{Action, Effect, Output};
-use super::{Definition, Graph, Input, InputId, ObjectKind, Region};
+use super::{Graph, Input, InputId, ObjectId, ObjectKind, Region};
 use crate::ir::Program;
 use crate::smt::{BinOp, Node, Term, signed};
 
@@ -91,14 +91,9 @@ impl Spec<'_> {
 
     /// Whether `to` is `from`, or an input that is read by way of it.
     fn leads_to(&self, from: Term, to: Term) -> bool {
-        let holder = |&term: &Term| match self.graph.terms.node(term) {
-            Node::Var(var)
-                if let Definition::Input(input) = self.graph.variable(var).definition
-                    && let Input::Cell(cell) = self.graph.inputs[input] =>
-            {
-                Some(cell.base)
-            }
-            _ => None,
+        let holder = |&term: &Term| match self.graph.inputs[self.graph.input_of(term)?] {
+            Input::Cell(cell) => Some(cell.base),
+            Input::Parameter(_) => None,
         };
         std::iter::successors(Some(to), holder).any(|term| term == from)
     }
@@ -107,7 +102,7 @@ impl Spec<'_> {
         matches!(self.graph.terms.as_const(base).and_then(Region::of), Some((Region::Local(_), _)))
     }
 
-    fn object_name(&self, object: super::ObjectId) -> String {
+    fn object_name(&self, object: ObjectId) -> String {
         let position = self.graph.summary.objects.iter().position(|new| new.id == object);
         position.map_or("_".to_owned(), |position| format!("new{}", position + 1))
     }
@@ -130,9 +125,7 @@ impl Spec<'_> {
                     if offset == 0 { name } else { format!("({name} + {offset})") }
                 }
             },
-            Node::Var(var) if let Definition::Input(input) = graph.variable(var).definition => {
-                graph.input_name(program, input)
-            }
+            _ if let Some(input) = graph.input_of(term) => graph.input_name(program, input),
             Node::ZeroExtend(inner) | Node::SignExtend(inner) | Node::Extract(inner, 0) => self.value(inner, depth),
             Node::Ite(_, then, otherwise) => {
                 let (then, otherwise) = (self.value(then, 1), self.value(otherwise, 1));

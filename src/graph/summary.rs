@@ -8,7 +8,7 @@ use super::dependence::{Access, Part};
 use super::writes::{Class, ClassSet};
 use super::{InputId, ObjectId, ObjectKind, Trail};
 use crate::ir::FuncId;
-use crate::library::{Family, SinkKind};
+use crate::library::{Family, Origin, SinkKind};
 use crate::smt::Term;
 
 #[derive(Debug)]
@@ -99,7 +99,7 @@ pub(super) enum Fill {
     Unknown,
     Unset,
     Zero,
-    Outside(crate::library::Origin),
+    Outside(Origin),
 }
 
 #[derive(Debug, Clone, Copy)]

@@ -38,7 +38,7 @@ pub(super) struct At<'a> {
     pub(super) inner: Option<&'a Trail>,
 }
 
-impl At<'_> {
+impl<'a> At<'a> {
     pub(super) fn site(site: Site) -> At<'static> {
         At { site, inner: None }
     }
@@ -50,9 +50,7 @@ impl At<'_> {
     pub(super) fn trail(self) -> Trail {
         Trail(Arc::new(Link { site: self.site, inner: self.inner.cloned(), last: self.last() }))
     }
-}
 
-impl<'a> At<'a> {
     pub(super) fn along(trail: &'a Trail) -> At<'a> {
         At { site: trail.first(), inner: trail.0.inner.as_ref() }
     }

@@ -283,15 +283,16 @@ impl Values {
             let is_plain = self.terms.as_const(target.base).is_some() || self.label_of(target.base) != Label::NONE;
             if is_plain || self.input_of(target.base).is_some() { known.push(target) } else { unknown.push(target) }
         }
-        if known.len() > MOST_TARGETS {
+        let is_crowded = known.len() > MOST_TARGETS;
+        if is_crowded {
             known.sort_by_cached_key(|target| self.carries(target.base) == Carries::default());
             for dropped in known.drain(MOST_TARGETS..) {
                 let object = self.object(dropped.base);
                 self.lost_track_of.extend(object);
-                unknown.extend([dropped, dropped]);
+                unknown.push(dropped);
             }
         }
-        if unknown.len() > 1 {
+        if is_crowded || unknown.len() > 1 {
             let guard = self.terms.any(unknown.iter().map(|target| target.guard));
             unknown = [Target { guard, base: self.alias(whole), offset: self.word(0) }][..].into();
         }

@@ -8,6 +8,8 @@ mod output;
 mod progress;
 mod settings;
 pub mod stage_one;
+#[cfg(test)]
+mod stage_one_tests;
 mod subject;
 mod triage;
 mod waivers;

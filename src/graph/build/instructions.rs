@@ -1,6 +1,5 @@
 //! What each instruction computes.
 
-use super::history::Scope;
 use super::{Builder, width};
 use crate::graph::dependence::Access;
 use crate::graph::summary::Fill;
@@ -183,17 +182,6 @@ impl Builder<'_> {
             }
             Op::Offset { base, bytes: 0, .. } | Op::Index { base, .. } => self.extent(base),
             _ => None,
-        }
-    }
-
-    pub(super) fn forget_classes(
-        &mut self,
-        classes: std::sync::Arc<crate::graph::writes::ClassSet>,
-        guard: Term,
-        at: At,
-    ) {
-        if !classes.is_empty() {
-            self.overwrite_scope(Scope::Classes { classes, even_private: false }, Fill::Unknown, guard, at);
         }
     }
 

@@ -2,28 +2,11 @@
 //!
 //! Loops are unrolled as the walk goes, and states are merged wherever paths meet, so the walk is never path by path.
 
-mod apply;
-mod call;
-mod effects;
-mod exits;
-mod gating;
-mod heap;
-mod history;
+mod calls;
+mod flow;
+mod footprint;
 mod instructions;
-mod iteration;
-mod lengths;
-mod lifting;
-mod lists;
-mod loops;
 mod memory;
-mod models;
-mod nullness;
-mod objects;
-mod postcondition;
-mod sequence;
-mod summarise;
-mod text;
-mod walk;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -31,13 +14,16 @@ use std::sync::Arc;
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::effects::Effects;
-use self::gating::{PathId, Paths};
-use self::heap::Heap;
-use self::history::History;
-use self::nullness::Beliefs;
-use self::objects::ObjectFacts;
-pub use self::sequence::{Sequence, build_sequence};
+pub use self::calls::sequence::{Sequence, build_sequence};
+use self::flow::gating::{PathId, Paths};
+use self::flow::iteration::LoopTest;
+use self::flow::loops;
+use self::footprint::effects::Effects;
+use self::footprint::lifting::Lifted;
+use self::footprint::nullness::Beliefs;
+use self::memory::heap::Heap;
+use self::memory::history::History;
+use self::memory::objects::ObjectFacts;
 use super::summary::Summary;
 use super::writes::{Pointers, Writes};
 use super::{CallGraph, CallId, CallInstance, Draft, Graph, Input, InputId, ObjectId, ObjectKind, Values};
@@ -76,7 +62,7 @@ pub fn build(context: &Context, function: FuncId, callees: &dyn Fn(FuncId) -> Op
     builder.into_draft(summary)
 }
 
-struct Builder<'a> {
+pub(super) struct Builder<'a> {
     context: &'a Context<'a>,
     callees: &'a dyn Fn(FuncId) -> Option<Arc<Graph>>,
     function: FuncId,
@@ -88,6 +74,7 @@ struct Builder<'a> {
     calls: IndexVec<CallId, CallInstance>,
     abstract_callees: BTreeSet<FuncId>,
     effects: Effects,
+    lifted: Lifted,
     beliefs: Beliefs,
     paths: Paths,
     history: History,
@@ -98,7 +85,7 @@ struct Builder<'a> {
     carried: FxHashMap<Reg, usize>,
     /// The states that have reached each block since it was last walked.
     pending: IndexVec<BlockId, Vec<State>>,
-    loop_test: Option<iteration::LoopTest>,
+    loop_test: Option<LoopTest>,
     returned: Vec<State>,
     thrown: Vec<State>,
     /// The variables that tell the exit's cases apart, each with what it stands for.
@@ -114,7 +101,7 @@ struct Builder<'a> {
 
 /// All that differs between paths.
 #[derive(Debug, Clone)]
-struct State {
+pub(super) struct State {
     path: PathId,
     /// `None` where the variable has not been declared.
     locals: Vec<Option<Term>>,
@@ -139,6 +126,7 @@ impl<'a> Builder<'a> {
             calls: IndexVec::new(),
             abstract_callees: BTreeSet::new(),
             effects: Effects::default(),
+            lifted: Lifted::default(),
             beliefs: Beliefs::default(),
             paths: Paths::new(),
             history: History::default(),

@@ -5,9 +5,9 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::Builder;
 use super::history::Era;
 use crate::graph::ObjectId;
+use crate::graph::build::Builder;
 use crate::graph::dependence::{Access, Part};
 use crate::smt::Term;
 
@@ -15,34 +15,34 @@ use crate::smt::Term;
 const MOST_RIVALS: usize = 4;
 
 #[derive(Debug, Clone, Default)]
-pub(super) struct Heap {
+pub(in crate::graph) struct Heap {
     /// Sorted by place. Cells with the same index do not overlap.
     cells: Rc<Vec<Cell>>,
-    pub(super) era: Era,
+    pub(in crate::graph) era: Era,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(super) struct Place {
-    pub(super) object: ObjectId,
-    pub(super) part: Part,
+pub(in crate::graph) struct Place {
+    pub(in crate::graph) object: ObjectId,
+    pub(in crate::graph) part: Part,
     /// The variable part of the offset.
-    pub(super) index: Option<Term>,
-    pub(super) offset: i32,
+    pub(in crate::graph) index: Option<Term>,
+    pub(in crate::graph) offset: i32,
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Cell {
-    pub(super) place: Place,
-    pub(super) access: Access,
-    pub(super) value: Term,
+pub(in crate::graph) struct Cell {
+    pub(in crate::graph) place: Place,
+    pub(in crate::graph) access: Access,
+    pub(in crate::graph) value: Term,
 }
 
 impl Place {
-    pub(super) fn start(object: ObjectId, part: Part) -> Place {
+    pub(in crate::graph) fn start(object: ObjectId, part: Part) -> Place {
         Place { object, part, index: None, offset: 0 }
     }
 
-    pub(super) fn at(self, offset: i32) -> Place {
+    pub(in crate::graph) fn at(self, offset: i32) -> Place {
         Place { offset, ..self }
     }
 
@@ -52,25 +52,25 @@ impl Place {
 }
 
 impl Cell {
-    pub(super) fn end(&self) -> i32 {
+    pub(in crate::graph) fn end(&self) -> i32 {
         self.place.offset + i32::from(self.access.size)
     }
 }
 
 impl Heap {
-    pub(super) fn cells(&self) -> &[Cell] {
+    pub(in crate::graph) fn cells(&self) -> &[Cell] {
         &self.cells
     }
 
-    pub(super) fn cells_mut(&mut self) -> &mut Vec<Cell> {
+    pub(in crate::graph) fn cells_mut(&mut self) -> &mut Vec<Cell> {
         Rc::make_mut(&mut self.cells)
     }
 
-    pub(super) fn of(&self, object: ObjectId) -> &[Cell] {
+    pub(in crate::graph) fn of(&self, object: ObjectId) -> &[Cell] {
         &self.cells[self.positions_of(object)]
     }
 
-    pub(super) fn clear(&mut self, object: ObjectId) {
+    pub(in crate::graph) fn clear(&mut self, object: ObjectId) {
         let positions = self.positions_of(object);
         if !positions.is_empty() {
             self.cells_mut().drain(positions);
@@ -82,7 +82,7 @@ impl Heap {
         start..start + self.cells[start..].iter().take_while(|cell| cell.place.object == object).count()
     }
 
-    pub(super) fn overlapping(&self, place: Place, size: i32) -> &[Cell] {
+    pub(in crate::graph) fn overlapping(&self, place: Place, size: i32) -> &[Cell] {
         &self.cells[self.positions_overlapping(place, size)]
     }
 
@@ -95,7 +95,7 @@ impl Heap {
 
 impl Builder<'_> {
     /// The value of a cell, pieced together from written cells and, in the gaps, from history.
-    pub(super) fn read_in(&mut self, heap: &Heap, place: Place, access: Access) -> Term {
+    pub(in crate::graph) fn read_in(&mut self, heap: &Heap, place: Place, access: Access) -> Term {
         let end = place.offset + i32::from(access.size);
         let written = heap.overlapping(place, access.size.into());
         match written {
@@ -141,13 +141,13 @@ impl Builder<'_> {
         Cell { place: cell.place.at(range.start), access: cell.access.of_size(range.end - range.start), value }
     }
 
-    pub(super) fn read(&mut self, place: Place, access: Access) -> Term {
+    pub(in crate::graph) fn read(&mut self, place: Place, access: Access) -> Term {
         let value = self.read_in(&self.state.heap.clone(), place, access);
         self.refine(value)
     }
 
     /// Where `guard` holds, writes a cell. What is left of cells that it overlaps stays.
-    pub(super) fn write(&mut self, place: Place, access: Access, mut value: Term, guard: Term) {
+    pub(in crate::graph) fn write(&mut self, place: Place, access: Access, mut value: Term, guard: Term) {
         if guard != Term::TRUE {
             let old = self.read(place, access);
             value = self.values.terms.ite(guard, value, old);
@@ -162,7 +162,7 @@ impl Builder<'_> {
         self.state.heap.cells_mut().splice(positions, before.into_iter().chain([new]).chain(after));
     }
 
-    pub(super) fn merge_heaps(&mut self, gate: Term, a: Heap, b: Heap) -> Heap {
+    pub(in crate::graph) fn merge_heaps(&mut self, gate: Term, a: Heap, b: Heap) -> Heap {
         let era = self.history.join(gate, a.era, b.era);
         if Rc::ptr_eq(&a.cells, &b.cells) {
             return Heap { cells: a.cells, era };
@@ -206,7 +206,7 @@ impl Builder<'_> {
 }
 
 /// Whether `cell`, which has another index than `place`, may be the same memory.
-pub(super) fn may_alias(cell: &Cell, place: Place, access: Access) -> bool {
+pub(in crate::graph) fn may_alias(cell: &Cell, place: Place, access: Access) -> bool {
     cell.place.part == Part::Bytes
         && place.part == Part::Bytes
         && cell.place.index != place.index

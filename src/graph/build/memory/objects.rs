@@ -1,9 +1,9 @@
 //! Objects, and what their cells hold before anything writes them. Reading such a cell of an input *abduces* it: the
 //! cell joins the function's precondition.
 
-use super::Builder;
 use super::heap::Place;
 use super::history::Era;
+use crate::graph::build::Builder;
 use crate::graph::dependence::{Access, Part};
 use crate::graph::summary::Fill;
 use crate::graph::trail::At;
@@ -20,22 +20,24 @@ const LARGEST_INDEX: u32 = 8;
 const MOST_ROWS: u64 = 12;
 
 #[derive(Debug, Clone)]
-pub(super) struct ObjectFacts {
-    pub(super) size: Option<Term>,
-    pub(super) fill: Fill,
+pub(in crate::graph) struct ObjectFacts {
+    pub(in crate::graph) size: Option<Term>,
+    pub(in crate::graph) fill: Fill,
+    /// What was last written over much of it. A write under a variable index leaves the rest like that.
+    pub(in crate::graph) last_fill: Fill,
     /// Earlier eras cannot have touched it.
-    pub(super) born: Era,
+    pub(in crate::graph) born: Era,
     /// Since when other code may know its address.
-    pub(super) exposed: Option<Era>,
+    pub(in crate::graph) exposed: Option<Era>,
     /// On some path it is still there although the function does not own it, and so keeps alive what it holds.
-    pub(super) holds_unowned: bool,
+    pub(in crate::graph) holds_unowned: bool,
     /// The object that its address was read from.
-    pub(super) holder: Option<ObjectId>,
-    pub(super) depth: u8,
+    pub(in crate::graph) holder: Option<ObjectId>,
+    pub(in crate::graph) depth: u8,
 }
 
 impl Builder<'_> {
-    pub(super) fn facts(&mut self, object: ObjectId) -> &mut ObjectFacts {
+    pub(in crate::graph) fn facts(&mut self, object: ObjectId) -> &mut ObjectFacts {
         while self.objects.len() <= object.index() {
             let facts = self.initial_facts(self.objects.next_idx());
             self.objects.push(facts);
@@ -48,6 +50,7 @@ impl Builder<'_> {
         let mut facts = ObjectFacts {
             size: None,
             fill: Fill::Unknown,
+            last_fill: Fill::Unknown,
             born: start,
             exposed: Some(start),
             holds_unowned: false,
@@ -69,25 +72,33 @@ impl Builder<'_> {
     }
 
     /// Makes an object that exists from here on.
-    pub(super) fn create(&mut self, kind: ObjectKind, size: Option<Term>, fill: Fill) -> ObjectId {
+    pub(in crate::graph) fn create(&mut self, kind: ObjectKind, size: Option<Term>, fill: Fill) -> ObjectId {
         let object = self.values.new_object(kind);
         let born = self.history.next();
-        *self.facts(object) =
-            ObjectFacts { size, fill, born, exposed: None, holds_unowned: false, holder: None, depth: 0 };
+        *self.facts(object) = ObjectFacts {
+            size,
+            fill,
+            last_fill: fill,
+            born,
+            exposed: None,
+            holds_unowned: false,
+            holder: None,
+            depth: 0,
+        };
         let live = self.values.terms.constant(0, 8);
         self.write(Place::start(object, Part::Released), Access::GHOST, live, Term::TRUE);
         object
     }
 
     /// Where `guard` holds, the function no longer answers for `object`.
-    pub(super) fn disown(&mut self, object: ObjectId, guard: Term) {
+    pub(in crate::graph) fn disown(&mut self, object: ObjectId, guard: Term) {
         let place = Place::start(object, Part::Owned);
         if self.state.heap.overlapping(place, 1).first().is_some_and(|cell| cell.value != Term::FALSE) {
             self.write(place, Access::GHOST, Term::FALSE, guard);
         }
     }
 
-    pub(super) fn is_made_here(&self, object: ObjectId) -> bool {
+    pub(in crate::graph) fn is_made_here(&self, object: ObjectId) -> bool {
         self.made_at(object).is_some()
     }
 
@@ -101,11 +112,11 @@ impl Builder<'_> {
     }
 
     /// Whether callers can name it.
-    pub(super) fn is_shared(&self, object: ObjectId) -> bool {
+    pub(in crate::graph) fn is_shared(&self, object: ObjectId) -> bool {
         matches!(self.values.kind(object), ObjectKind::Input(_) | ObjectKind::Global(_))
     }
 
-    pub(super) fn is_immutable(&self, object: ObjectId) -> bool {
+    pub(in crate::graph) fn is_immutable(&self, object: ObjectId) -> bool {
         match *self.values.kind(object) {
             ObjectKind::Global(global) => self.context.program.globals[global].is_constant,
             ObjectKind::Function(_) | ObjectKind::Library => true,
@@ -114,7 +125,7 @@ impl Builder<'_> {
     }
 
     /// A new value of `width` bits for memory that `fill` came over.
-    pub(super) fn filling(&mut self, fill: Fill, width: u32, at: At) -> Term {
+    pub(in crate::graph) fn filling(&mut self, fill: Fill, width: u32, at: At) -> Term {
         let kind = match fill {
             Fill::Unknown => return self.values.unknown(width),
             Fill::Zero if width < 64 => return self.values.terms.constant(0, width),
@@ -130,7 +141,7 @@ impl Builder<'_> {
     }
 
     /// The taint of text that comes from `origin` here.
-    pub(super) fn tainted(&mut self, origin: library::Origin, at: At) -> Term {
+    pub(in crate::graph) fn tainted(&mut self, origin: library::Origin, at: At) -> Term {
         let label = self.values.label(OriginKind::Tainted(origin), at);
         let taint = self.values.variable(Definition::Unknown, label, 8);
         let bits = self.values.terms.constant(Taint::of(origin), 8);
@@ -139,7 +150,7 @@ impl Builder<'_> {
         taint
     }
 
-    pub(super) fn first_value(&mut self, place: Place, access: Access) -> Term {
+    pub(in crate::graph) fn first_value(&mut self, place: Place, access: Access) -> Term {
         let (object, fill) = (place.object, self.facts(place.object).fill);
         match (place.part, fill) {
             (Part::Owned, _) => Term::FALSE,
@@ -198,7 +209,7 @@ impl Builder<'_> {
         value
     }
 
-    pub(super) fn offset_of(&mut self, place: Place) -> Term {
+    pub(in crate::graph) fn offset_of(&mut self, place: Place) -> Term {
         match place.index {
             Some(index) => self.values.terms.add_const(index, place.offset.into()),
             None => self.values.word(place.offset.into()),
@@ -206,7 +217,7 @@ impl Builder<'_> {
     }
 
     /// An unknown value that was read from `holder`.
-    pub(super) fn unknown_in(&mut self, holder: ObjectId, size: u8) -> Term {
+    pub(in crate::graph) fn unknown_in(&mut self, holder: ObjectId, size: u8) -> Term {
         let origin = self.data_origin(holder, size);
         let value = self.values.variable(Definition::Unknown, origin, 8 * u32::from(size));
         self.note_holder(value, holder);
@@ -247,6 +258,7 @@ impl Builder<'_> {
         (facts.holder, facts.depth) = (Some(holder), depth);
         if is_argument {
             facts.fill = Fill::Outside(library::Origin::Invoker);
+            facts.last_fill = facts.fill;
         }
     }
 

@@ -4,13 +4,13 @@ use std::cmp::Ordering;
 
 use super::gating::PathId;
 use super::loops::Item;
-use super::{Builder, State};
+use crate::graph::build::{Builder, State};
 use crate::graph::trail::At;
 use crate::ir::{BlockId, Op, Operand, Terminator};
 use crate::smt::Term;
 
 impl Builder<'_> {
-    pub(super) fn walk(&mut self, items: &[Item]) {
+    pub(in crate::graph) fn walk(&mut self, items: &[Item]) {
         for item in items {
             match item {
                 Item::Block(block) => self.walk_block(*block),
@@ -35,29 +35,29 @@ impl Builder<'_> {
     }
 
     /// Merges the states that wait at `block` into the current one. False if there are none.
-    pub(super) fn arrive(&mut self, block: BlockId) -> bool {
+    pub(in crate::graph) fn arrive(&mut self, block: BlockId) -> bool {
         let waiting = std::mem::take(&mut self.pending[block]);
         self.merge_all(waiting).map(|state| self.resume(state)).is_some()
     }
 
-    pub(super) fn resume(&mut self, state: State) {
+    pub(in crate::graph) fn resume(&mut self, state: State) {
         self.paths.enter(&self.values.terms, state.path);
         self.state = state;
     }
 
     /// The current state on the paths where `decision` holds, if there are any.
-    pub(super) fn fork(&mut self, decision: Term) -> Option<State> {
+    pub(in crate::graph) fn fork(&mut self, decision: Term) -> Option<State> {
         let decision = self.settle(decision);
         let path = self.paths.extend(&mut self.values.terms, self.state.path, decision);
         (self.paths.condition(path) != Term::FALSE).then(|| State { path, ..self.state.clone() })
     }
 
     /// Goes on only where `decision` holds. False if it never does.
-    pub(super) fn assume(&mut self, decision: Term) -> bool {
+    pub(in crate::graph) fn assume(&mut self, decision: Term) -> bool {
         decision == Term::TRUE || self.fork(decision).map(|state| self.resume(state)).is_some()
     }
 
-    pub(super) fn jump(&mut self, decision: Term, target: BlockId) {
+    pub(in crate::graph) fn jump(&mut self, decision: Term, target: BlockId) {
         let Some(state) = self.fork(decision) else { return };
         if !self.is_passage(target) {
             return self.pending[target].push(state);
@@ -100,7 +100,7 @@ impl Builder<'_> {
     }
 
     /// An exception leaves the current state where `decision` holds.
-    pub(super) fn throw(&mut self, decision: Term, landing: Option<BlockId>) {
+    pub(in crate::graph) fn throw(&mut self, decision: Term, landing: Option<BlockId>) {
         let state = self.fork(decision);
         landing.map_or(&mut self.thrown, |landing| &mut self.pending[landing]).extend(state);
     }
@@ -154,7 +154,7 @@ impl Builder<'_> {
     }
 
     /// Merges states that forked last before those that forked earlier, which undoes the branches in turn.
-    pub(super) fn merge_all(&mut self, mut states: Vec<State>) -> Option<State> {
+    pub(in crate::graph) fn merge_all(&mut self, mut states: Vec<State>) -> Option<State> {
         states.sort_by(|a, b| self.paths.order(a.path, b.path));
         let mut stack = Vec::<State>::new();
         for next in states.into_iter().map(Some).chain([None]) {
@@ -177,7 +177,7 @@ impl Builder<'_> {
     }
 
     /// The state that is `a` where `gate` holds, and `b` elsewhere.
-    pub(super) fn merge_under(&mut self, gate: Term, path: PathId, mut a: State, b: State) -> State {
+    pub(in crate::graph) fn merge_under(&mut self, gate: Term, path: PathId, mut a: State, b: State) -> State {
         for (first, second) in a.locals.iter_mut().zip(b.locals) {
             *first = match (*first, second) {
                 (Some(first), Some(second)) if first != second => Some(self.values.terms.ite(gate, first, second)),

@@ -3,21 +3,21 @@
 use smallvec::smallvec;
 
 use super::call::{CallSite, Results};
-use super::heap::Place;
-use super::lengths::LONGEST_STRING;
-use super::{Builder, width};
+use crate::graph::build::memory::heap::Place;
+use crate::graph::build::memory::lengths::LONGEST_STRING;
+use crate::graph::build::{Builder, width};
 use crate::graph::dependence::{Access, Part};
 use crate::graph::summary::Fill;
 use crate::graph::{Carries, Definition, ObjectKind, OriginKind, Region, Role};
 use crate::ir::{FuncId, Type};
-use crate::library::{Acquire, Buffer, Family, Model, Returns};
+use crate::library::{Acquire, Buffer, Family, Format, Model, Origin, Returns};
 use crate::smt::{BinOp, Label, Term};
 
 /// Descriptors are made-up numbers from here on.
 const FIRST_DESCRIPTOR: u64 = 64;
 
 impl Builder<'_> {
-    pub(super) fn call_model(&mut self, callee: FuncId, model: &Model, site: &CallSite) -> Option<Results> {
+    pub(in crate::graph) fn call_model(&mut self, callee: FuncId, model: &Model, site: &CallSite) -> Option<Results> {
         let at = site.at();
         for buffer in model.reads.iter().chain(&model.writes) {
             self.check_buffer(buffer, site);
@@ -76,6 +76,9 @@ impl Builder<'_> {
             };
             let failed = self.values.terms.labelled(failure.result as u64, width, label);
             value = self.values.terms.ite(fails, failed, value);
+        }
+        if let Some(format) = model.format.filter(|format| format.scans) {
+            self.write_scanned(model, format, value, site);
         }
         Some(smallvec![value])
     }
@@ -148,12 +151,23 @@ impl Builder<'_> {
                 _ => self.overwrite(pointer, size.or(limit), outside, Term::TRUE, at),
             }
         }
-        if let Some(format) = model.format.filter(|format| format.scans) {
-            let fill = if model.source.is_some() { outside } else { Fill::Outside(crate::library::Origin::Data) };
-            for (&operand, &pointer) in site.call.arguments.iter().zip(&site.arguments).skip(format.arg + 1) {
-                if self.values.terms.width(pointer) == 64 {
-                    self.overwrite(pointer, self.extent(operand), fill, Term::TRUE, at);
-                }
+    }
+
+    /// A `scanf` sets as many of its values as it returns.
+    fn write_scanned(&mut self, model: &Model, format: Format, count: Term, site: &CallSite) {
+        let fill = Fill::Outside(model.source.map_or(Origin::Data, |source| source.origin));
+        let text = site.arguments.get(format.arg).and_then(|&pointer| self.literal(pointer));
+        // `%n` sets a value without being counted.
+        let count = Some(count).filter(|_| text.is_some_and(|text| !text.windows(2).any(|pair| pair == b"%n")));
+        let values = site.call.arguments.iter().zip(&site.arguments).skip(format.arg + 1);
+        for ((&operand, &pointer), earlier) in values.zip(0..) {
+            let terms = &mut self.values.terms;
+            let is_set = count.map_or(Term::TRUE, |count| {
+                let earlier = terms.constant(earlier, terms.width(count));
+                terms.slt(earlier, count)
+            });
+            if terms.width(pointer) == 64 {
+                self.overwrite(pointer, self.extent(operand), fill, is_set, site.at());
             }
         }
     }
@@ -265,6 +279,10 @@ impl Builder<'_> {
                 let (limit, zero) = (terms.resize(limit, width), terms.constant(0, width));
                 let bounds = [terms.ule(value, limit), terms.sle(zero, value)];
                 terms.all(bounds)
+            }
+            _ if let Some(format) = model.format.filter(|format| format.scans) => {
+                let values = terms.constant(site.arguments.len().saturating_sub(format.arg + 1) as u64, width);
+                terms.sle(value, values)
             }
             Returns::Twice => {
                 let is_first = terms.is_zero(value);

@@ -1,6 +1,6 @@
 //! List segments: a chain of releases is folded into `list(head)`, and unfolded again over the nodes a caller knows.
 
-use super::Builder;
+use crate::graph::build::Builder;
 use crate::graph::dependence::Access;
 use crate::graph::summary::{Action, Effect, ListRelease};
 use crate::graph::trail::At;
@@ -13,26 +13,26 @@ const LARGEST_CONDITION: u32 = 200;
 
 impl Builder<'_> {
     /// Where one instruction releases an input and also its successor, whatever they hold, it releases the whole list.
-    pub(super) fn fold_lists(&mut self) {
-        for index in 0..self.effects.lifted.len() {
-            let Some(list) = self.list_released_by(&self.effects.lifted[index].0) else { continue };
-            let head = self.effects.lifted[index].0.base;
-            for position in 0..self.effects.lifted.len() {
-                if self.follows(self.effects.lifted[position].0.base, head, list.next) {
-                    self.effects.lifted[position].0.condition = Term::FALSE;
+    pub(in crate::graph) fn fold_lists(&mut self) {
+        for index in 0..self.lifted.all.len() {
+            let Some(list) = self.list_released_by(&self.lifted.all[index].effect) else { continue };
+            let head = self.lifted.all[index].effect.base;
+            for position in 0..self.lifted.all.len() {
+                if self.follows(self.lifted.all[position].effect.base, head, list.next) {
+                    self.lifted.all[position].withdraw();
                 }
             }
-            let (mut effect, path) = self.effects.lifted[index].clone();
-            self.effects.lifted[index].0.condition = Term::FALSE;
-            effect.action = Action::ReleaseList(list);
-            self.effects.lifted.push((effect, path));
+            let mut folded = self.lifted.all[index].clone();
+            self.lifted.all[index].withdraw();
+            folded.effect.action = Action::ReleaseList(list);
+            self.lifted.all.push(folded);
         }
     }
 
     fn list_released_by(&self, first: &Effect) -> Option<ListRelease> {
         let Action::Release { family, by, is_counted: false } = first.action else { return None };
         let is_twin = |other: &&Effect| other.action == first.action && other.trail.last() == first.trail.last();
-        let mut twins = self.effects.lifted.iter().map(|(effect, _)| effect).filter(is_twin);
+        let mut twins = self.lifted.all.iter().map(|pending| &pending.effect).filter(is_twin);
         twins.find_map(|second| {
             let (_, next) = self.link(second.base).filter(|&(from, _)| from == first.base)?;
             let is_unconditional = |effect: &Effect| {
@@ -66,7 +66,7 @@ impl Builder<'_> {
     }
 
     /// Releases the nodes that this function knows. If they end in an input, the rest is a list again.
-    pub(super) fn release_list(&mut self, mut head: Term, list: ListRelease, mut guard: Term, at: At) {
+    pub(in crate::graph) fn release_list(&mut self, mut head: Term, list: ListRelease, mut guard: Term, at: At) {
         let ListRelease { family, by, next } = list;
         self.escape_contents(head, guard, at);
         for _ in 0..LONGEST_LIST {

@@ -1,7 +1,7 @@
 //! Text: following its taint through copies and formats, to the sinks.
 
-use super::Builder;
 use super::call::CallSite;
+use crate::graph::build::Builder;
 use crate::graph::dependence::{Access, Part};
 use crate::graph::summary::Action;
 use crate::graph::trail::At;
@@ -9,9 +9,9 @@ use crate::graph::{Carries, ObjectKind, Role, Taint};
 use crate::library::{Format, Model, SinkKind};
 use crate::smt::Term;
 
-impl Builder<'_> {
+impl<'a> Builder<'a> {
     /// The taint of the text at `pointer`: that of the nearest text that starts at or before it.
-    pub(super) fn taint(&mut self, pointer: Term) -> Term {
+    pub(in crate::graph) fn taint(&mut self, pointer: Term) -> Term {
         let mut taint = self.values.terms.constant(0, 8);
         for (guard, place) in self.places(pointer, Part::Taint) {
             let cells = self.state.heap.of(place.object);
@@ -39,7 +39,7 @@ impl Builder<'_> {
         taint
     }
 
-    pub(super) fn set_taint(&mut self, pointer: Term, taint: Term) {
+    pub(in crate::graph) fn set_taint(&mut self, pointer: Term, taint: Term) {
         for (guard, place) in self.places(pointer, Part::Taint) {
             let is_clean_already = self.values.terms.as_const(taint) == Some(0)
                 && self.state.heap.of(place.object).iter().all(|cell| cell.place.part != Part::Taint);
@@ -49,7 +49,7 @@ impl Builder<'_> {
         }
     }
 
-    pub(super) fn reach_sink(&mut self, kind: SinkKind, taint: Term, guard: Term, at: At) {
+    pub(in crate::graph) fn reach_sink(&mut self, kind: SinkKind, taint: Term, guard: Term, at: At) {
         let carries = self.values.carries(taint);
         if carries.any(Carries::TAINT) {
             self.record(Role::Text(kind), taint, guard, at);
@@ -60,7 +60,7 @@ impl Builder<'_> {
     }
 
     /// All that a library call does with text.
-    pub(super) fn move_text(&mut self, model: &Model, site: &CallSite) {
+    pub(in crate::graph) fn move_text(&mut self, model: &Model, site: &CallSite) {
         let at = site.at();
         let pointer = |builder: &Self, position: usize| {
             site.arguments.get(position).copied().filter(|&value| builder.values.terms.width(value) == 64)
@@ -155,11 +155,9 @@ impl Builder<'_> {
         }
         taint
     }
-}
 
-impl<'a> Builder<'a> {
     /// The constant string that `pointer` points to.
-    pub(super) fn literal(&mut self, pointer: Term) -> Option<&'a [u8]> {
+    pub(in crate::graph) fn literal(&mut self, pointer: Term) -> Option<&'a [u8]> {
         let &[pointee] = &self.pointees(pointer)[..] else { return None };
         let ObjectKind::Global(global) = *self.values.kind(pointee.object) else { return None };
         let global = Some(&self.context.program.globals[global]).filter(|global| global.is_constant)?;

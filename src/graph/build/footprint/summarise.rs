@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
-use super::Builder;
-use super::exits::Exit;
-use super::heap::Place;
 use super::postcondition::WIDEST_EXPORT;
+use crate::graph::build::flow::exits::Exit;
+use crate::graph::build::memory::heap::Place;
+use crate::graph::build::{Builder, State};
 use crate::graph::dependence::{Access, Part};
 use crate::graph::summary::{Action, Effect, Summary};
 use crate::graph::trail::At;
 use crate::graph::writes::Class;
-use crate::graph::{Carries, Input, InputId};
+use crate::graph::{Carries, Input, InputCell, InputId};
 use crate::ir::InstId;
 use crate::smt::Term;
 
@@ -24,7 +24,7 @@ const OLDEST_INPUT: u8 = 3;
 const MOST_CONDITIONAL_CLASSES: u32 = 16;
 
 impl Builder<'_> {
-    pub(super) fn summarise(&mut self) -> Summary {
+    pub(in crate::graph) fn summarise(&mut self) -> Summary {
         self.record_bare_uses();
         let exit = self.merge_exits();
         self.fold_lists();
@@ -35,19 +35,26 @@ impl Builder<'_> {
             self.add_postcondition(&mut summary, at);
         }
         self.cover_dropped_effects(&summary.inputs, at);
-        for (mut effect, path) in std::mem::take(&mut self.effects.lifted) {
+        for pending in std::mem::take(&mut self.lifted.all) {
+            let is_certain = exit.is_some() && pending.has_happened(&self.paths);
+            let mut effect = Effect { is_certain, ..pending.effect };
             if effect.condition == Term::FALSE || !self.is_named(effect.base, &summary.inputs) {
                 continue;
             }
-            effect.is_certain = exit.is_some() && path.is_some_and(|path| self.paths.has_passed(path));
             effect.offset = self.export_number(effect.offset);
             match (&mut effect.action, &exit) {
                 (Action::Span(size), _) => *size = self.export_number(*size),
                 (Action::Sink(_), _) if self.values.spread(effect.base) > 4 * WIDEST_EXPORT => continue,
                 (Action::Release { .. }, Some(exit)) => effect.condition = self.by_cases(&effect, exit),
                 (Action::Forget(classes), _) => effect.is_certain |= classes.len() > MOST_CONDITIONAL_CLASSES,
-                // Whether it really escapes is not worth a condition in every caller.
-                (Action::Escape | Action::EscapeContents, _) => effect.is_certain = true,
+                // Whether it really escapes is not worth more of a condition in every caller than the case.
+                (Action::Escape | Action::EscapeContents, Some(exit)) => {
+                    let terms = &mut self.values.terms;
+                    let mut cases = exit.cases.iter().collect::<Vec<_>>();
+                    cases.retain(|(_, state)| !terms.contradicts(self.paths.condition(state.path), effect.condition));
+                    effect.is_certain |= cases.len() == exit.cases.len();
+                    effect.condition = terms.any(cases.into_iter().map(|(case, _)| *case));
+                }
                 _ => {}
             }
             summary.effects.push(effect);
@@ -59,7 +66,7 @@ impl Builder<'_> {
     fn by_cases(&mut self, release: &Effect, exit: &Exit) -> Term {
         let Some(object) = self.values.object(release.base) else { return release.condition };
         let (mut surely, mut possibly) = (Term::FALSE, Term::FALSE);
-        for (case, heap) in &exit.cases {
+        for (case, State { heap, .. }) in &exit.cases {
             let mark = self.read_in(heap, Place::start(object, Part::Released), Access::GHOST);
             if self.values.origin(mark).is_some_and(|origin| origin.trail.sites().eq(release.trail.sites())) {
                 surely = self.values.terms.or(surely, *case);
@@ -102,18 +109,18 @@ impl Builder<'_> {
             if let Input::Cell(cell) = self.values.inputs[input] {
                 let access =
                     if self.own_inputs.contains(&input) { Access { age: 0, ..cell.access } } else { cell.access };
-                self.values.inputs[input] = Input::Cell(crate::graph::InputCell { access: self.aged(access), ..cell });
+                self.values.inputs[input] = Input::Cell(InputCell { access: self.aged(access), ..cell });
             }
         }
         chosen.into_iter().collect()
     }
 
     /// The access as a caller sees it. The layers of a C++ library count for nothing.
-    pub(super) fn aged(&self, access: Access) -> Access {
+    pub(in crate::graph) fn aged(&self, access: Access) -> Access {
         Access { age: access.age.saturating_add((!self.is_in_system_header()).into()), ..access }
     }
 
-    pub(super) fn is_in_system_header(&self) -> bool {
+    pub(in crate::graph) fn is_in_system_header(&self) -> bool {
         self.context.program.is_in_system_header(self.function)
     }
 
@@ -122,13 +129,13 @@ impl Builder<'_> {
     }
 
     /// Whether callers can tell what `base` is, if they supply `inputs`.
-    pub(super) fn is_named(&self, base: Term, inputs: &[InputId]) -> bool {
+    pub(in crate::graph) fn is_named(&self, base: Term, inputs: &[InputId]) -> bool {
         self.values.input_of(base).is_none_or(|input| inputs.binary_search(&input).is_ok())
     }
 
     /// Restates, more vaguely, the effects on inputs that callers will not supply.
     fn cover_dropped_effects(&mut self, inputs: &[InputId], at: At) {
-        let effects = self.effects.lifted.iter().map(|(effect, _)| effect);
+        let effects = self.lifted.all.iter().map(|pending| &pending.effect);
         let dropped = effects.filter(|effect| effect.condition != Term::FALSE && !self.is_named(effect.base, inputs));
         for Effect { action, mut base, .. } in dropped.cloned().collect::<Vec<_>>() {
             match action {

@@ -7,10 +7,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::history::Scope;
 use super::loops::{Item, Loop};
-use super::{Builder, width};
 use crate::graph::ObjectId;
+use crate::graph::build::memory::history::Scope;
+use crate::graph::build::{Builder, width};
 use crate::graph::summary::Fill;
 use crate::graph::trail::At;
 use crate::ir::{BinaryOp, BlockId, CompareOp, InstId, LocalId, Op, Operand, Terminator, Type};
@@ -26,7 +26,7 @@ const STEP_BITS: u32 = 24;
 
 /// How the test at the top of the loop that is being walked is treated.
 #[derive(Debug)]
-pub(super) struct LoopTest {
+pub(in crate::graph) struct LoopTest {
     block: BlockId,
     /// The successor of `block` that stays in the loop.
     inside: BlockId,
@@ -56,7 +56,7 @@ enum Change {
 }
 
 impl Builder<'_> {
-    pub(super) fn walk_loop(&mut self, this: &Loop) {
+    pub(in crate::graph) fn walk_loop(&mut self, this: &Loop) {
         let is_unrolled = this.height < 2 && this.instructions <= LARGEST_UNROLLED && !self.is_over_budget();
         // A `goto` into the middle of a loop leaves no state at its header yet.
         let mut goes_on = is_unrolled || self.pending[this.header].is_empty();
@@ -108,7 +108,7 @@ impl Builder<'_> {
     }
 
     /// The condition that the branch at the end of `block` really uses, or `None` if the path ends here.
-    pub(super) fn steer_loop_test(&mut self, block: BlockId, condition: Term, then: BlockId) -> Option<Term> {
+    pub(in crate::graph) fn steer_loop_test(&mut self, block: BlockId, condition: Term, then: BlockId) -> Option<Term> {
         let Some(&LoopTest { inside, pass, .. }) = self.loop_test.as_ref().filter(|test| test.block == block) else {
             return Some(condition);
         };
@@ -176,7 +176,7 @@ impl Builder<'_> {
     }
 
     /// Where `guard` holds, forgets all memory that `insts` may write.
-    pub(super) fn forget_writes(&mut self, insts: impl Iterator<Item = InstId>, guard: Term, at: At) {
+    pub(in crate::graph) fn forget_writes(&mut self, insts: impl Iterator<Item = InstId>, guard: Term, at: At) {
         let written = self.context.writes.by(self.context.calls, &self.pointers, insts);
         for slot in written.slots {
             self.overwrite_scope(Scope::whole(ObjectId::new(slot.index())), Fill::Unknown, guard, at);
@@ -244,7 +244,7 @@ impl Builder<'_> {
 
     /// Notes the loops' headers, and gives a place among the locals to each register that is set in a loop and read outside it, since the paths
     /// that leave the loop hold different iterations' values. Only optimised code has many.
-    pub(super) fn survey_loops(&mut self, items: &[Item]) {
+    pub(in crate::graph) fn survey_loops(&mut self, items: &[Item]) {
         if items.iter().all(|item| matches!(item, Item::Block(_))) {
             return;
         }

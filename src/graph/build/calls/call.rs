@@ -1,8 +1,10 @@
 //! Calls: finding the callee, and choosing between its model, its summary and a guess at what it writes.
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
-use super::{Builder, width};
+use crate::graph::build::{Builder, width};
 use crate::graph::summary::Fill;
 use crate::graph::trail::At;
 use crate::graph::{Definition, ObjectKind, Region};
@@ -12,24 +14,24 @@ use crate::smt::{Label, Term};
 /// A call through a pointer with more targets than this is abstract.
 const MOST_DISPATCHED: usize = 6;
 
-pub(super) type Results = SmallVec<[Term; 2]>;
+pub(in crate::graph) type Results = SmallVec<[Term; 2]>;
 
 /// A call, with the values of its arguments.
-pub(super) struct CallSite<'a> {
-    pub(super) site: Site,
-    pub(super) call: &'a Call,
-    pub(super) arguments: Vec<Term>,
+pub(in crate::graph) struct CallSite<'a> {
+    pub(in crate::graph) site: Site,
+    pub(in crate::graph) call: &'a Call,
+    pub(in crate::graph) arguments: Vec<Term>,
 }
 
 impl CallSite<'_> {
-    pub(super) fn at(&self) -> At<'static> {
+    pub(in crate::graph) fn at(&self) -> At<'static> {
         At::site(self.site)
     }
 }
 
 impl Builder<'_> {
     /// Returns whether the call can return.
-    pub(super) fn call(&mut self, call: &Call, site: Site) -> bool {
+    pub(in crate::graph) fn call(&mut self, call: &Call, site: Site) -> bool {
         let at = At::site(site);
         let arguments: Vec<_> = call.arguments.iter().map(|&argument| self.passed(argument, at)).collect();
         for (&argument, &operand) in arguments.iter().zip(&call.arguments) {
@@ -48,7 +50,7 @@ impl Builder<'_> {
         true
     }
 
-    pub(super) fn is_part_of_struct(&self, operand: Operand) -> bool {
+    pub(in crate::graph) fn is_part_of_struct(&self, operand: Operand) -> bool {
         let Some(Op::Load { address, .. }) = self.pointers.definition(operand) else { return false };
         let base = match self.pointers.definition(*address) {
             Some(Op::Offset { base, .. }) => base,
@@ -135,7 +137,7 @@ impl Builder<'_> {
 
     /// A call of any of `targets`, or of unknown code if there are none. It may keep its arguments and write what those
     /// functions may write; it frees nothing, and what it returns is not known to be null.
-    pub(super) fn abstract_call(&mut self, targets: &[FuncId], site: &CallSite) -> Option<Results> {
+    pub(in crate::graph) fn abstract_call(&mut self, targets: &[FuncId], site: &CallSite) -> Option<Results> {
         let (writes, at) = (&self.context.writes, site.at());
         self.abstract_callees.extend(targets);
         for (position, (&operand, &value)) in site.call.arguments.iter().zip(&site.arguments).enumerate() {
@@ -151,7 +153,7 @@ impl Builder<'_> {
         if let Some(mut classes) = sets.next().cloned() {
             for more in sets {
                 if !more.is_subset(&classes) {
-                    std::sync::Arc::make_mut(&mut classes).extend(more);
+                    Arc::make_mut(&mut classes).extend(more);
                 }
             }
             self.forget_classes(classes, Term::TRUE, at);
@@ -160,7 +162,7 @@ impl Builder<'_> {
     }
 
     /// Lets an unseen callee throw into a `catch`, so that handlers are analysed. No leak is blamed on that.
-    pub(super) fn may_throw(&mut self, site: &CallSite) -> bool {
+    pub(in crate::graph) fn may_throw(&mut self, site: &CallSite) -> bool {
         let catches = |landing| {
             self.body
                 .block_insts(landing)
@@ -177,14 +179,14 @@ impl Builder<'_> {
         self.assume(returns)
     }
 
-    pub(super) fn unknown_results(&mut self, site: &CallSite, from: Term) -> Results {
+    pub(in crate::graph) fn unknown_results(&mut self, site: &CallSite, from: Term) -> Results {
         let definition = Definition::Result { site: site.site, from };
         let result = |&reg| self.values.variable(definition, Label::NONE, width(self.body.regs[reg]));
         site.call.results.iter().map(result).collect()
     }
 
     /// `setjmp`: where `again` holds, it returns for the second time, after any part of the function has run.
-    pub(super) fn return_again(&mut self, again: Term, at: At) {
+    pub(in crate::graph) fn return_again(&mut self, again: Term, at: At) {
         let body = self.body;
         let later = || body.insts.iter_enumerated().skip(at.site.inst.index());
         for (_, inst) in later() {

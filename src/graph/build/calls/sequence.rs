@@ -5,9 +5,10 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::call::{CallSite, Results};
-use super::{Builder, Context, width};
+use crate::graph::build::{Builder, Context, width};
 use crate::graph::{Draft, Graph};
 use crate::ir::{Call, InstId, Operand, Reg, Site};
+use crate::smt::Term;
 
 /// Two calls, and how the first one's object reaches the second.
 #[derive(Debug, Clone)]
@@ -61,7 +62,7 @@ impl Builder<'_> {
         Some(())
     }
 
-    fn call_graph(&mut self, callee: &Arc<Graph>, arguments: Vec<crate::smt::Term>, site: Site) -> Option<Results> {
+    fn call_graph(&mut self, callee: &Arc<Graph>, arguments: Vec<Term>, site: Site) -> Option<Results> {
         let call = Call {
             callee: Operand::Function(callee.function),
             arguments: Vec::new(),

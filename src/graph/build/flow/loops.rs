@@ -1,36 +1,39 @@
 //! A function's blocks as a tree of loops, in an order that visits each block after those that lead to it.
 
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
 use index_vec::{IndexVec, index_vec};
 use smallvec::SmallVec;
 
-use crate::ir::{BlockId, Body};
+use crate::ir::{BlockId, Body, Terminator};
 
 #[derive(Debug)]
-pub(super) enum Item {
+pub(in crate::graph) enum Item {
     Block(BlockId),
     Loop(Loop),
 }
 
 #[derive(Debug)]
-pub(super) struct Loop {
-    pub(super) header: BlockId,
+pub(in crate::graph) struct Loop {
+    pub(in crate::graph) header: BlockId,
     /// Sorted, and with those of inner loops.
-    pub(super) blocks: Vec<BlockId>,
-    pub(super) items: Vec<Item>,
+    pub(in crate::graph) blocks: Vec<BlockId>,
+    pub(in crate::graph) items: Vec<Item>,
     /// How many of `items` make up the test at the top, the last of which can leave. 0 if the loop has no such test.
-    pub(super) test_length: usize,
+    pub(in crate::graph) test_length: usize,
     /// How many levels of loops lie inside.
-    pub(super) height: u32,
-    pub(super) instructions: usize,
+    pub(in crate::graph) height: u32,
+    pub(in crate::graph) instructions: usize,
 }
 
 impl Loop {
-    pub(super) fn contains(&self, block: BlockId) -> bool {
+    pub(in crate::graph) fn contains(&self, block: BlockId) -> bool {
         self.blocks.binary_search(&block).is_ok()
     }
 
     /// The block whose branch decides whether there is another iteration.
-    pub(super) fn test(&self) -> Option<BlockId> {
+    pub(in crate::graph) fn test(&self) -> Option<BlockId> {
         match self.items[self.test_length.checked_sub(1)?] {
             Item::Block(block) => Some(block),
             Item::Loop(_) => None,
@@ -38,7 +41,7 @@ impl Loop {
     }
 }
 
-pub(super) fn structure(body: &Body) -> Vec<Item> {
+pub(in crate::graph) fn structure(body: &Body) -> Vec<Item> {
     let flow = Flow::new(body);
     let mut placed = index_vec![false; body.blocks.len()];
     flow.items(&flow.order, None, &mut placed)
@@ -104,7 +107,7 @@ impl Flow<'_> {
     }
 
     fn natural_loop(&self, header: BlockId, placed: &mut IndexVec<BlockId, bool>) -> Loop {
-        let mut members = std::collections::BTreeSet::from([header]);
+        let mut members = BTreeSet::from([header]);
         let mut pending = self.predecessors[header].to_vec();
         while let Some(block) = pending.pop() {
             if self.descends(block, header) && members.insert(block) {
@@ -113,7 +116,7 @@ impl Flow<'_> {
         }
         let blocks: Vec<_> = members.iter().copied().collect();
         let mut ordered = blocks.clone();
-        ordered.sort_unstable_by_key(|&block| std::cmp::Reverse(self.span[block].1));
+        ordered.sort_unstable_by_key(|&block| Reverse(self.span[block].1));
         let items = self.items(&ordered, Some(header), placed);
         let inner = items.iter().filter_map(|item| if let Item::Loop(inner) = item { Some(inner) } else { None });
         Loop {
@@ -133,7 +136,7 @@ impl Flow<'_> {
             if self.successors[block].contains(&header) {
                 break;
             }
-            if let crate::ir::Terminator::Branch { then, otherwise, .. } = *self.body.terminator(block)
+            if let Terminator::Branch { then, otherwise, .. } = *self.body.terminator(block)
                 && is_inside(then) != is_inside(otherwise)
             {
                 return position + 1;

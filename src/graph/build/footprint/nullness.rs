@@ -2,14 +2,14 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Builder;
+use crate::graph::build::Builder;
 use crate::graph::trail::At;
 use crate::graph::{Carries, OriginKind, Role, Use};
 use crate::ir::Site;
 use crate::smt::Term;
 
 #[derive(Debug, Default)]
-pub(super) struct Beliefs {
+pub(in crate::graph) struct Beliefs {
     /// Pointers of unknown value that the function tests for null, and where it first does.
     tested: FxHashMap<Term, Site>,
     /// The first accesses through pointers of unknown value, where no test has shown that they are not null.
@@ -18,13 +18,13 @@ pub(super) struct Beliefs {
 
 impl Builder<'_> {
     /// Whether the current path has shown that `pointer` is not null.
-    pub(super) fn is_checked(&mut self, pointer: Term) -> bool {
+    pub(in crate::graph) fn is_checked(&mut self, pointer: Term) -> bool {
         let is_null = self.values.terms.is_zero(pointer);
         self.settle(is_null) == Term::FALSE
     }
 
     /// An access through `pointer` has not crashed, so variables and cells that hold it are not null from here on.
-    pub(super) fn survive(&mut self, pointer: Term) {
+    pub(in crate::graph) fn survive(&mut self, pointer: Term) {
         let mut targets = self.values.targets(pointer).to_vec();
         targets.retain(|target| {
             self.values.terms.as_const(target.base).is_none() || !self.values.carries(target.base).any(Carries::NULL)
@@ -44,13 +44,13 @@ impl Builder<'_> {
         }
     }
 
-    pub(super) fn note_null_test(&mut self, pointer: Term, at: At) {
+    pub(in crate::graph) fn note_null_test(&mut self, pointer: Term, at: At) {
         for target in self.values.targets(pointer).iter() {
             self.beliefs.tested.entry(target.base).or_insert(at.site);
         }
     }
 
-    pub(super) fn note_bare_use(&mut self, base: Term, guard: Term, at: At) {
+    pub(in crate::graph) fn note_bare_use(&mut self, base: Term, guard: Term, at: At) {
         if self.values.terms.as_const(base).is_none() && self.is_first_use(Role::Address, base, guard) {
             let condition = self.condition(guard);
             self.beliefs.bare.push(Use { role: Role::Address, value: base, condition, trail: at.trail() });
@@ -58,7 +58,7 @@ impl Builder<'_> {
     }
 
     /// A bare use of a pointer that the function also tests is a use of a null that starts at the test.
-    pub(super) fn record_bare_uses(&mut self) {
+    pub(in crate::graph) fn record_bare_uses(&mut self) {
         let mut nulls = FxHashMap::default();
         for usage in std::mem::take(&mut self.beliefs.bare) {
             let Some(&test) = self.beliefs.tested.get(&usage.value) else { continue };

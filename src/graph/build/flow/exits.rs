@@ -3,19 +3,19 @@
 //! Callers test the result to learn what happened. With each case under a variable of its own, that test settles
 //! which cells were written and which objects released, and no solver need look inside the callee.
 
-use super::heap::{Heap, Place};
-use super::{Builder, State};
+use crate::graph::build::memory::heap::{Heap, Place};
+use crate::graph::build::{Builder, State};
 use crate::graph::dependence::{Access, Part};
 use crate::graph::trail::At;
 use crate::graph::{Carries, ObjectId, ObjectKind, Role};
 use crate::smt::{Term, signed};
 
 /// The function's end. The current state is that of all its cases together.
-pub(super) struct Exit {
-    pub(super) returns: Term,
-    pub(super) throws: Term,
+pub(in crate::graph) struct Exit {
+    pub(in crate::graph) returns: Term,
+    pub(in crate::graph) throws: Term,
     /// They exclude each other.
-    pub(super) cases: Vec<(Term, Heap)>,
+    pub(in crate::graph) cases: Vec<(Term, State)>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -28,7 +28,7 @@ enum Case {
 
 impl Builder<'_> {
     /// `None` if the function never ends.
-    pub(super) fn merge_exits(&mut self) -> Option<Exit> {
+    pub(in crate::graph) fn merge_exits(&mut self) -> Option<Exit> {
         let (returned, thrown) = (std::mem::take(&mut self.returned), std::mem::take(&mut self.thrown));
         let bare = returned.iter().chain(&thrown).map(|state| State {
             path: state.path,
@@ -50,7 +50,7 @@ impl Builder<'_> {
             merged.push((case, self.state.clone()));
         }
         let (last_case, mut all) = merged.pop()?;
-        let mut cases = vec![(Term::TRUE, all.heap.clone())];
+        let mut cases = vec![(Term::TRUE, all.clone())];
         let mut is_thrown = self.values.terms.boolean(last_case == Case::Throws);
         for (case, mut state) in merged.into_iter().rev() {
             let (path, gate) = self.paths.join(&mut self.values.terms, state.path, all.path);
@@ -58,7 +58,7 @@ impl Builder<'_> {
             let gate = if is_small { gate } else { self.values.alias(gate) };
             self.case_gates.push((gate, definition));
             cases.iter_mut().for_each(|(other, _)| *other = self.values.terms.ite(gate, Term::FALSE, *other));
-            cases.push((gate, state.heap.clone()));
+            cases.push((gate, state.clone()));
             if case == Case::Throws {
                 is_thrown = gate;
                 state.locals.clone_from(&all.locals);
@@ -109,7 +109,7 @@ impl Builder<'_> {
     }
 
     /// Records each object that the function can be left owning with no reference to it. Callers do not own those.
-    pub(super) fn find_abandoned(&mut self, is_thrown: bool) {
+    pub(in crate::graph) fn find_abandoned(&mut self, is_thrown: bool) {
         let cells = self.state.heap.cells().to_vec();
         let owned = cells.iter().filter(|cell| cell.place.part == Part::Owned && cell.value != Term::FALSE);
         let mut owned: Vec<_> = owned.map(|cell| (cell.place.object, cell.value, Term::FALSE)).collect();

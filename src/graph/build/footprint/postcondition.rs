@@ -1,12 +1,13 @@
 //! Choosing the cells and new objects that callers hear of, and cutting their values down to size.
 
-use super::Builder;
-use super::heap::{Cell, Place};
+use crate::graph::build::Builder;
+use crate::graph::build::memory::heap::{Cell, Place};
 use crate::graph::dependence::{Access, Part};
 use crate::graph::summary::{Fill, NewObject, Output, Summary};
 use crate::graph::trail::At;
 use crate::graph::writes::ClassSet;
 use crate::graph::{Carries, ObjectId, ObjectKind, Target};
+use crate::ir::Op;
 use crate::smt::{self, Answer, Model, Term};
 
 /// The caps on a postcondition. What lies past them is forgotten by class.
@@ -15,16 +16,16 @@ const MOST_OBJECTS: usize = 6;
 /// How many calls down a cell that callers hear of may have been written.
 const OLDEST_OUTPUT: u8 = 3;
 /// A value carried by more nodes than this is restated as a few of its targets, and a variable for the rest.
-pub(super) const WIDEST_EXPORT: u8 = 9;
+pub(in crate::graph) const WIDEST_EXPORT: u8 = 9;
 const MOST_EXPORTED_TARGETS: usize = 4;
 /// A condition of more nodes than this is not given to the cheap decision procedure.
 const LARGEST_LEMMA: u32 = 3_000;
 
 impl Builder<'_> {
-    pub(super) fn add_postcondition(&mut self, summary: &mut Summary, at: At) {
+    pub(in crate::graph) fn add_postcondition(&mut self, summary: &mut Summary, at: At) {
         let mut objects = Vec::new();
         for result in self.state.locals.clone().into_iter().flatten() {
-            summary.results.push(self.export_value(result, &mut objects, at));
+            summary.results.push(self.export_value(result, false, &mut objects, at));
         }
         let written = self.state.heap.cells().iter().map(|cell| cell.place.object);
         let mut written: Vec<_> = written.filter(|&object| self.is_shared(object)).collect();
@@ -41,7 +42,8 @@ impl Builder<'_> {
                 let fits = is_named && summary.outputs.len() < MOST_OUTPUTS && self.is_worth_exporting(&cell);
                 match cell.place.part {
                     Part::Bytes | Part::Taint if fits => {
-                        let value = self.export_value(cell.value, &mut objects, at);
+                        let is_renewed = self.is_renewed(cell.value);
+                        let value = self.export_value(cell.value, is_renewed, &mut objects, at);
                         summary.outputs.push(self.output(Cell { value, ..cell }));
                     }
                     Part::Bytes => {
@@ -53,7 +55,7 @@ impl Builder<'_> {
             }
         }
         if !forgotten.is_empty() {
-            self.lift_forget(&forgotten, Term::TRUE, at);
+            self.lift_forget(forgotten.into(), Term::TRUE, at);
         }
         objects.retain(|&object| !self.is_shared(object));
         objects.into_iter().for_each(|object| self.add_new_object(object, partial.contains(&object), summary));
@@ -95,8 +97,7 @@ impl Builder<'_> {
     }
 
     /// Exports a result or a cell, and adds the new objects that it shows to `objects`. Those that it hides escape.
-    fn export_value(&mut self, value: Term, objects: &mut Vec<ObjectId>, at: At) -> Term {
-        let is_renewed = self.is_renewed(value);
+    fn export_value(&mut self, value: Term, is_renewed: bool, objects: &mut Vec<ObjectId>, at: At) -> Term {
         self.export_targets(value, |builder, (target, has_room)| {
             // A local's unset value has been reported where it was returned, or was copied without being used.
             let is_unset = builder.values.carries(target.base).any(Carries::UNSET);
@@ -128,7 +129,7 @@ impl Builder<'_> {
     /// Whether an unset value is what a new block held.
     fn is_blank_heap(&self, unset: Term) -> bool {
         let start = self.values.origin(unset).map(|origin| &self.context.program.inst(origin.trail.last()).op);
-        matches!(start, Some(crate::ir::Op::Call(_)))
+        matches!(start, Some(Op::Call(_)))
     }
 
     /// Whether `value` may be an input that is sometimes released, but never while it is still that value: a buffer that
@@ -193,7 +194,7 @@ impl Builder<'_> {
         self.values.choice(&shown, rest).unwrap_or_else(|| self.values.alias(value))
     }
 
-    pub(super) fn export_number(&mut self, value: Term) -> Term {
+    pub(in crate::graph) fn export_number(&mut self, value: Term) -> Term {
         if self.values.spread(value) <= WIDEST_EXPORT { value } else { self.values.alias(value) }
     }
 }

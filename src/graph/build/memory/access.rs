@@ -1,10 +1,12 @@
 //! Reading and writing through pointers that may have several targets.
 
+use std::sync::Arc;
+
 use smallvec::{SmallVec, smallvec};
 
-use super::Builder;
 use super::heap::{Cell, Place, may_alias};
 use super::history::{Scope, covers};
+use crate::graph::build::Builder;
 use crate::graph::dependence::{Access, Part};
 use crate::graph::summary::{Action, Fill};
 use crate::graph::trail::At;
@@ -21,14 +23,14 @@ const MOST_CONSTANT_INDICES: usize = 4;
 
 /// One object that a pointer may point into on the current path.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Pointee {
-    pub(super) guard: Term,
-    pub(super) object: ObjectId,
-    pub(super) offset: Term,
+pub(in crate::graph) struct Pointee {
+    pub(in crate::graph) guard: Term,
+    pub(in crate::graph) object: ObjectId,
+    pub(in crate::graph) offset: Term,
 }
 
 impl Builder<'_> {
-    pub(super) fn pointees(&mut self, pointer: Term) -> SmallVec<[Pointee; 2]> {
+    pub(in crate::graph) fn pointees(&mut self, pointer: Term) -> SmallVec<[Pointee; 2]> {
         let mut pointees = SmallVec::new();
         for target in self.values.targets(pointer).iter() {
             let guard = self.settle(target.guard);
@@ -40,7 +42,7 @@ impl Builder<'_> {
     }
 
     /// The places that an access through `pointer` may touch. If there is one, it does, or the program has crashed.
-    pub(super) fn places(&mut self, pointer: Term, part: Part) -> SmallVec<[(Term, Place); 2]> {
+    pub(in crate::graph) fn places(&mut self, pointer: Term, part: Part) -> SmallVec<[(Term, Place); 2]> {
         let mut places = SmallVec::<[_; 2]>::new();
         let pointees = self.pointees(pointer);
         for &Pointee { guard, object, offset } in &pointees {
@@ -104,7 +106,7 @@ impl Builder<'_> {
         Some(values.into_iter().map(|(guard, value)| (guard, apply(value, self.values.terms.width(inner)))).collect())
     }
 
-    pub(super) fn load(&mut self, pointer: Term, access: Access) -> Term {
+    pub(in crate::graph) fn load(&mut self, pointer: Term, access: Access) -> Term {
         let mut value = None;
         for (guard, place) in self.places(pointer, Part::Bytes).into_iter().rev() {
             let here = match self.values.kind(place.object) {
@@ -117,7 +119,7 @@ impl Builder<'_> {
         value.unwrap_or_else(|| self.values.unknown(8 * u32::from(access.size)))
     }
 
-    pub(super) fn store(&mut self, pointer: Term, access: Access, value: Term, at: At) {
+    pub(in crate::graph) fn store(&mut self, pointer: Term, access: Access, value: Term, at: At) {
         self.expose(value);
         for (guard, place) in self.places(pointer, Part::Bytes) {
             if self.is_immutable(place.object) {
@@ -151,7 +153,8 @@ impl Builder<'_> {
                 guard,
                 at,
             );
-            self.start_era(scope.clone(), Fill::Unknown, guard, at);
+            let rest = Some(self.facts(place.object).last_fill).filter(|fill| matches!(fill, Fill::Outside(_)));
+            self.start_era(scope.clone(), rest.unwrap_or(Fill::Unknown), guard, at);
             // With no rival, callers learn of this write from the cell itself, and may know its index.
             if has_rival {
                 self.tell_callers(&scope, Fill::Unknown, guard, at);
@@ -160,7 +163,7 @@ impl Builder<'_> {
     }
 
     /// A loop that reads an array of pointers may have released any of them in the iterations that we skip.
-    pub(super) fn lose_elements(&mut self, element: Term, at: At) {
+    pub(in crate::graph) fn lose_elements(&mut self, element: Term, at: At) {
         for Pointee { object, offset, .. } in self.pointees(element) {
             if self.values.terms.as_const(offset).is_none() && !self.state.heap.of(object).is_empty() {
                 self.escape_contents(self.values.base(object), Term::TRUE, at);
@@ -169,7 +172,7 @@ impl Builder<'_> {
     }
 
     /// From now on, calls may write to what `value` points to.
-    pub(super) fn expose(&mut self, value: Term) {
+    pub(in crate::graph) fn expose(&mut self, value: Term) {
         if self.values.carries(value).any(Carries::OBJECT) {
             let now = self.history.next();
             for pointee in self.pointees(value) {
@@ -179,7 +182,7 @@ impl Builder<'_> {
     }
 
     /// Fills `size` bytes at `pointer`, or all from there on.
-    pub(super) fn overwrite(&mut self, pointer: Term, size: Option<u32>, fill: Fill, guard: Term, at: At) {
+    pub(in crate::graph) fn overwrite(&mut self, pointer: Term, size: Option<u32>, fill: Fill, guard: Term, at: At) {
         for (also, place) in self.places(pointer, Part::Bytes) {
             let end = size.and_then(|size| place.offset.checked_add_unsigned(size)).unwrap_or(i32::MAX);
             let (bytes, fill) = match place.index {
@@ -187,11 +190,12 @@ impl Builder<'_> {
                 Some(_) => (place.offset.min(0)..i32::MAX, if fill == Fill::Zero { Fill::Unknown } else { fill }),
             };
             let guard = self.values.terms.and(guard, also);
+            self.facts(place.object).last_fill = fill;
             self.overwrite_scope(Scope::Object { object: place.object, bytes, class: None }, fill, guard, at);
         }
     }
 
-    pub(super) fn overwrite_scope(&mut self, scope: Scope, fill: Fill, guard: Term, at: At) {
+    pub(in crate::graph) fn overwrite_scope(&mut self, scope: Scope, fill: Fill, guard: Term, at: At) {
         if guard == Term::FALSE || matches!(scope, Scope::Object { object, .. } if self.is_immutable(object)) {
             return;
         }
@@ -199,6 +203,12 @@ impl Builder<'_> {
         self.forget_cells(&|builder, cell| builder.hits(&scope, now, cell.place, cell.access), &scope, fill, guard, at);
         self.tell_callers(&scope, fill, guard, at);
         self.start_era(scope, fill, guard, at);
+    }
+
+    pub(in crate::graph) fn forget_classes(&mut self, classes: Arc<ClassSet>, guard: Term, at: At) {
+        if !classes.is_empty() {
+            self.overwrite_scope(Scope::Classes { classes, even_private: false }, Fill::Unknown, guard, at);
+        }
     }
 
     fn start_era(&mut self, scope: Scope, fill: Fill, guard: Term, at: At) {
@@ -224,7 +234,7 @@ impl Builder<'_> {
 
     fn tell_callers(&mut self, scope: &Scope, fill: Fill, guard: Term, at: At) {
         match *scope {
-            Scope::Classes { ref classes, .. } => self.lift_forget(classes, guard, at),
+            Scope::Classes { ref classes, .. } => self.lift_forget(classes.clone(), guard, at),
             Scope::Object { object, ref bytes, class } if self.is_shared(object) => {
                 let size = (bytes.end != i32::MAX).then(|| bytes.end.abs_diff(bytes.start));
                 let offset = self.values.word(if bytes.start == i32::MIN { 0 } else { bytes.start.into() });
@@ -238,17 +248,17 @@ impl Builder<'_> {
     }
 
     /// Tells callers of a write to an object that they cannot name.
-    pub(super) fn write_unseen(&mut self, class: Class, guard: Term, at: At) {
+    pub(in crate::graph) fn write_unseen(&mut self, class: Class, guard: Term, at: At) {
         let mut classes = ClassSet::default();
         classes.insert(class);
-        self.lift_forget(&classes, guard, at);
+        self.lift_forget(classes.into(), guard, at);
     }
 
     /// `memcpy`: cell by cell where the source has cells, and word by word between them.
-    pub(super) fn copy(&mut self, to: Term, from: Term, size: Option<u32>, limit: Option<u32>, at: At) {
+    pub(in crate::graph) fn copy(&mut self, to: Term, from: Term, size: Option<u32>, limit: Option<u32>, at: At) {
         let Some(size) = size.filter(|&size| size <= LONGEST_COPY) else {
             self.escape_contents(from, Term::TRUE, at);
-            let fill = self.pointees(from).first().map(|source| self.facts(source.object).fill);
+            let fill = self.pointees(from).first().map(|source| self.facts(source.object).last_fill);
             let fill = fill.filter(|fill| matches!(fill, Fill::Outside(_))).unwrap_or(Fill::Unknown);
             return self.overwrite(to, size.or(limit), fill, Term::TRUE, at);
         };

@@ -7,13 +7,13 @@ use index_vec::IndexVec;
 
 use crate::smt::{BinOp, CmpOp, Node, Term, Terms};
 
-index_vec::define_index_type! { pub(super) struct PathId = u32; }
+index_vec::define_index_type! { pub(in crate::graph) struct PathId = u32; }
 
 /// How far into `and` and `or` we look for what the current path decides.
 const DEPTH: u32 = 4;
 
 #[derive(Debug)]
-pub(super) struct Paths {
+pub(in crate::graph) struct Paths {
     nodes: IndexVec<PathId, Path>,
     /// The nodes from the root to the current path, each with the length of `assumed` before it.
     entered: Vec<(PathId, usize)>,
@@ -31,22 +31,22 @@ struct Path {
 }
 
 impl Paths {
-    pub(super) const ROOT: PathId = PathId::from_raw_unchecked(0);
+    pub(in crate::graph) const ROOT: PathId = PathId::from_raw_unchecked(0);
 
-    pub(super) fn new() -> Paths {
+    pub(in crate::graph) fn new() -> Paths {
         let root = Path { parent: Paths::ROOT, depth: 0, decision: Term::TRUE, condition: Term::TRUE };
         Paths { nodes: vec![root].into(), entered: vec![(Paths::ROOT, 0)], assumed: Vec::new(), fixed: Vec::new() }
     }
 
-    pub(super) fn condition(&self, path: PathId) -> Term {
+    pub(in crate::graph) fn condition(&self, path: PathId) -> Term {
         self.nodes[path].condition
     }
 
-    pub(super) fn depth(&self, path: PathId) -> usize {
+    pub(in crate::graph) fn depth(&self, path: PathId) -> usize {
         self.nodes[path].depth
     }
 
-    pub(super) fn extend(&mut self, terms: &mut Terms, parent: PathId, decision: Term) -> PathId {
+    pub(in crate::graph) fn extend(&mut self, terms: &mut Terms, parent: PathId, decision: Term) -> PathId {
         if decision == Term::TRUE {
             return parent;
         }
@@ -55,7 +55,7 @@ impl Paths {
     }
 
     /// The last decision that `a` and `b` share.
-    pub(super) fn fork(&self, mut a: PathId, mut b: PathId) -> PathId {
+    pub(in crate::graph) fn fork(&self, mut a: PathId, mut b: PathId) -> PathId {
         while a != b {
             let deeper = if self.nodes[a].depth > self.nodes[b].depth { &mut a } else { &mut b };
             *deeper = self.nodes[*deeper].parent;
@@ -64,7 +64,7 @@ impl Paths {
     }
 
     /// Depth-first order in the tree, which puts paths next to those that they forked from last.
-    pub(super) fn order(&self, a: PathId, b: PathId) -> std::cmp::Ordering {
+    pub(in crate::graph) fn order(&self, a: PathId, b: PathId) -> std::cmp::Ordering {
         let fork = self.fork(a, b);
         let branch = |path| {
             let ancestors = std::iter::successors(Some(path), |&path: &PathId| Some(self.nodes[path].parent));
@@ -74,7 +74,7 @@ impl Paths {
     }
 
     /// The path "`a` or `b`", and a gate that holds on `a` and not on `b`.
-    pub(super) fn join(&mut self, terms: &mut Terms, a: PathId, b: PathId) -> (PathId, Term) {
+    pub(in crate::graph) fn join(&mut self, terms: &mut Terms, a: PathId, b: PathId) -> (PathId, Term) {
         let fork = self.fork(a, b);
         let ((first_a, whole_a), (first_b, whole_b)) = (self.since(terms, fork, a), self.since(terms, fork, b));
         let gate = if terms.contradicts(first_a, first_b) {
@@ -100,12 +100,12 @@ impl Paths {
     }
 
     /// Whether whatever reaches the current path has been on `path`.
-    pub(super) fn has_passed(&self, path: PathId) -> bool {
+    pub(in crate::graph) fn has_passed(&self, path: PathId) -> bool {
         self.entered.get(self.nodes[path].depth).is_some_and(|entry| entry.0 == path)
     }
 
     /// Makes `path` the current one.
-    pub(super) fn enter(&mut self, terms: &Terms, path: PathId) {
+    pub(in crate::graph) fn enter(&mut self, terms: &Terms, path: PathId) {
         if !self.has_passed(path) {
             self.enter(terms, self.nodes[path].parent);
             self.entered.push((path, self.assumed.len()));
@@ -149,12 +149,12 @@ impl Paths {
     }
 
     /// The value that the current path plainly gives `term`.
-    pub(super) fn value(&self, terms: &Terms, term: Term) -> Option<u64> {
+    pub(in crate::graph) fn value(&self, terms: &Terms, term: Term) -> Option<u64> {
         terms.as_const(term).or_else(|| *self.fixed.get(term.index())?)
     }
 
     /// Whether the current path plainly decides `condition`.
-    pub(super) fn truth(&self, terms: &Terms, condition: Term) -> Option<bool> {
+    pub(in crate::graph) fn truth(&self, terms: &Terms, condition: Term) -> Option<bool> {
         self.decide(terms, condition, DEPTH)
     }
 
@@ -177,7 +177,7 @@ impl Paths {
     }
 
     /// `value` without the outer `ite`s that the current path decides.
-    pub(super) fn refine(&self, terms: &Terms, mut value: Term) -> Term {
+    pub(in crate::graph) fn refine(&self, terms: &Terms, mut value: Term) -> Term {
         while let Node::Ite(gate, then, otherwise) = terms.node(value)
             && let Some(holds) = self.truth(terms, gate)
         {

@@ -1,17 +1,15 @@
 //! Operations that can go wrong. One on a value that a source reaches is a [`Use`]; one on an input is also an
-//! [`Effect`], which each caller performs again on its own values.
-
-use std::mem::Discriminant;
+//! effect, which each caller performs again on its own values.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::Builder;
-use super::gating::PathId;
-use super::heap::Place;
-use super::memory::Pointee;
+use crate::graph::build::Builder;
+use crate::graph::build::flow::gating::PathId;
+use crate::graph::build::memory::access::Pointee;
+use crate::graph::build::memory::heap::Place;
 use crate::graph::dependence::{Access, Part};
-use crate::graph::summary::{Action, Effect};
+use crate::graph::summary::Action;
 use crate::graph::trail::At;
 use crate::graph::{Carries, Input, ObjectId, ObjectKind, OriginKind, Role, Use};
 use crate::ir::FuncId;
@@ -19,16 +17,12 @@ use crate::library::Family;
 use crate::smt::{Node, Term, mask};
 
 #[derive(Debug, Default)]
-pub(super) struct Effects {
-    pub(super) uses: Vec<Use>,
-    /// Each effect, and the path on which it surely happens, if there is one.
-    pub(super) lifted: Vec<(Effect, Option<PathId>)>,
+pub(in crate::graph) struct Effects {
+    pub(in crate::graph) uses: Vec<Use>,
     /// The path on which each value was surely used in each role. Only a first use can go wrong.
     used: FxHashMap<(Role, Term), PathId>,
-    pub(super) alike: FxHashMap<(Term, Discriminant<Action>), SmallVec<[usize; 2]>>,
-    pub(super) forgets: Vec<usize>,
     /// The callee's input whose effect is being performed.
-    pub(super) replaying: Option<Term>,
+    pub(in crate::graph) replaying: Option<Term>,
     /// Releases by the current callee. It has already checked its own uses of each input against them.
     deferred: Vec<Release>,
 }
@@ -42,7 +36,7 @@ struct Release {
 }
 
 impl Builder<'_> {
-    pub(super) fn record(&mut self, role: Role, value: Term, guard: Term, at: At) {
+    pub(in crate::graph) fn record(&mut self, role: Role, value: Term, guard: Term, at: At) {
         if self.is_first_use(role, value, guard) {
             let condition = self.condition(guard);
             self.effects.uses.extend((condition != Term::FALSE).then(|| Use {
@@ -54,7 +48,7 @@ impl Builder<'_> {
         }
     }
 
-    pub(super) fn is_first_use(&mut self, role: Role, value: Term, guard: Term) -> bool {
+    pub(in crate::graph) fn is_first_use(&mut self, role: Role, value: Term, guard: Term) -> bool {
         let is_first = self.effects.used.get(&(role, value)).is_none_or(|&path| !self.paths.has_passed(path));
         if is_first && guard == Term::TRUE {
             self.effects.used.insert((role, value), self.state.path);
@@ -63,7 +57,14 @@ impl Builder<'_> {
     }
 
     /// Reads or writes through `pointer`, `size` bytes if that is known. `is_checked` says that it is not null then.
-    pub(super) fn check_access(&mut self, pointer: Term, size: Option<Term>, is_checked: bool, guard: Term, at: At) {
+    pub(in crate::graph) fn check_access(
+        &mut self,
+        pointer: Term,
+        size: Option<Term>,
+        is_checked: bool,
+        guard: Term,
+        at: At,
+    ) {
         let whole = self.values.terms.split_offset(pointer).0;
         let is_checked = is_checked || self.is_checked(whole);
         for pointee in self.pointees(pointer) {
@@ -89,7 +90,7 @@ impl Builder<'_> {
         }
     }
 
-    pub(super) fn check_span(&mut self, Pointee { guard, object, offset }: Pointee, size: Term, at: At) {
+    pub(in crate::graph) fn check_span(&mut self, Pointee { guard, object, offset }: Pointee, size: Term, at: At) {
         if let Some(limit) = self.facts(object).size {
             self.check_bounds(offset, size, limit, guard, at);
         } else if matches!(self.values.kind(object), ObjectKind::Input(_)) {
@@ -97,7 +98,7 @@ impl Builder<'_> {
         }
     }
 
-    pub(super) fn check_bounds(&mut self, offset: Term, size: Term, limit: Term, guard: Term, at: At) {
+    pub(in crate::graph) fn check_bounds(&mut self, offset: Term, size: Term, limit: Term, guard: Term, at: At) {
         let terms = &self.values.terms;
         let end = terms.unsigned_range(offset).1.checked_add(terms.unsigned_range(size).1);
         if end.is_none_or(|end| end > terms.unsigned_range(limit).0) {
@@ -125,7 +126,15 @@ impl Builder<'_> {
 
     /// `is_counted` says that a callee does this when a reference count falls to zero. That is taken to happen only to
     /// objects whose counts we have seen from the start.
-    pub(super) fn release(&mut self, handle: Term, family: Family, by: FuncId, is_counted: bool, guard: Term, at: At) {
+    pub(in crate::graph) fn release(
+        &mut self,
+        handle: Term,
+        family: Family,
+        by: FuncId,
+        is_counted: bool,
+        guard: Term,
+        at: At,
+    ) {
         if self.values.carries(handle).any(Carries::OBJECT) {
             self.record(Role::Handle(family), handle, guard, at);
         }
@@ -157,14 +166,21 @@ impl Builder<'_> {
         })
     }
 
-    pub(super) fn mark_released(&mut self, object: ObjectId, family: Family, by: FuncId, guard: Term, at: At) {
+    pub(in crate::graph) fn mark_released(
+        &mut self,
+        object: ObjectId,
+        family: Family,
+        by: FuncId,
+        guard: Term,
+        at: At,
+    ) {
         self.check_released(Role::ReleasedObject(family), object, guard, at);
         let label = self.values.label(OriginKind::Released(by), at);
         let mark = self.values.terms.labelled(1, 8, label);
         self.effects.deferred.push(Release { input: self.effects.replaying, object, guard, mark });
     }
 
-    pub(super) fn commit_releases(&mut self) {
+    pub(in crate::graph) fn commit_releases(&mut self) {
         for Release { object, guard, mark, .. } in std::mem::take(&mut self.effects.deferred) {
             self.write(Place::start(object, Part::Released), Access::GHOST, mark, guard);
             self.disown(object, guard);
@@ -172,7 +188,7 @@ impl Builder<'_> {
     }
 
     /// Branches on `value`, or passes it on.
-    pub(super) fn consume(&mut self, value: Term, guard: Term, at: At) {
+    pub(in crate::graph) fn consume(&mut self, value: Term, guard: Term, at: At) {
         let carries = self.values.carries(value);
         if carries.any(Carries::UNSET) {
             self.record(Role::Operand, value, guard, at);
@@ -190,12 +206,12 @@ impl Builder<'_> {
     }
 
     /// Something that we do not follow gets `value`, and so all that it leads to.
-    pub(super) fn escape(&mut self, value: Term, guard: Term, at: At) {
+    pub(in crate::graph) fn escape(&mut self, value: Term, guard: Term, at: At) {
         self.escape_from(value, true, guard, at, &mut SmallVec::new());
     }
 
     /// The same for what `pointer` points to, without the object itself.
-    pub(super) fn escape_contents(&mut self, pointer: Term, guard: Term, at: At) {
+    pub(in crate::graph) fn escape_contents(&mut self, pointer: Term, guard: Term, at: At) {
         self.escape_from(pointer, false, guard, at, &mut SmallVec::new());
     }
 

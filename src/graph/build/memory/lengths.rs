@@ -1,17 +1,17 @@
 //! The lengths of strings. A string's length is the same node for as long as nothing writes to the string.
 
-use super::Builder;
 use super::heap::Place;
 use crate::graph::Definition;
+use crate::graph::build::Builder;
 use crate::graph::dependence::{Access, Part};
 use crate::ir::Site;
 use crate::smt::{BinOp, Label, Term};
 
 /// No string is longer, which keeps sums of lengths from wrapping.
-pub(super) const LONGEST_STRING: u64 = 1 << 24;
+pub(in crate::graph) const LONGEST_STRING: u64 = 1 << 24;
 
 impl Builder<'_> {
-    pub(super) fn length(&mut self, string: Term, site: Site) -> Term {
+    pub(in crate::graph) fn length(&mut self, string: Term, site: Site) -> Term {
         if let Some(text) = self.literal(string) {
             return self.values.word(text.len() as i64);
         }
@@ -46,14 +46,14 @@ impl Builder<'_> {
     }
 
     /// Notes the length of a string that has just been written.
-    pub(super) fn set_length(&mut self, string: Term, length: Term) {
+    pub(in crate::graph) fn set_length(&mut self, string: Term, length: Term) {
         let version = self.version(string);
         self.lengths.insert(version, length);
     }
 
     /// Stands for a string's contents: the pointer, the first byte, which any bulk write renews, and the bytes that
     /// have been written one by one.
-    pub(super) fn version(&mut self, string: Term) -> Vec<Term> {
+    pub(in crate::graph) fn version(&mut self, string: Term) -> Vec<Term> {
         let mut version = vec![string, self.load(string, Access::unnamed(1))];
         for pointee in self.pointees(string) {
             let cells = self.state.heap.of(pointee.object).iter();

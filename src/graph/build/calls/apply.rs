@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::Builder;
 use super::call::{CallSite, Results};
-use super::history::Scope;
-use super::memory::Pointee;
+use crate::graph::build::memory::access::Pointee;
+use crate::graph::build::memory::history::Scope;
+use crate::graph::build::{Builder, width};
 use crate::graph::dependence::Part;
 use crate::graph::summary::{Action, Effect, Output};
 use crate::graph::trail::At;
@@ -31,7 +31,7 @@ struct Binding<'a> {
 }
 
 impl Builder<'_> {
-    pub(super) fn apply_summary(&mut self, callee: Arc<Graph>, site: &CallSite) -> Option<Results> {
+    pub(in crate::graph) fn apply_summary(&mut self, callee: Arc<Graph>, site: &CallSite) -> Option<Results> {
         let condition = self.condition(Term::TRUE);
         let instance = CallInstance {
             site: site.site,
@@ -86,7 +86,7 @@ impl Builder<'_> {
                 Input::Parameter(position) => {
                     let Some(&argument) = site.arguments.get(position) else { continue };
                     let declared = &self.context.program.functions[callee.function].signature.parameters[position];
-                    self.values.terms.resize(argument, super::width(declared.ty))
+                    self.values.terms.resize(argument, width(declared.ty))
                 }
                 Input::Cell(cell) => {
                     let pointer = self.import_pointer(cell.base, cell.offset, binding);

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::Builder;
 use super::heap::Place;
+use crate::graph::build::Builder;
 use crate::graph::dependence::{Access, Part};
 use crate::graph::summary::Fill;
 use crate::graph::trail::At;
@@ -22,10 +22,10 @@ const WIDEST_DOUBT: u8 = 9;
 
 /// 0 is the function's entry.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(super) struct Era(u32);
+pub(in crate::graph) struct Era(u32);
 
 #[derive(Debug, Default)]
-pub(super) struct History {
+pub(in crate::graph) struct History {
     eras: Vec<(Event, Touched)>,
     recalled: FxHashMap<(Place, u8, Era), Term>,
     beside: FxHashMap<(Place, u8, Term), Term>,
@@ -38,7 +38,7 @@ enum Event {
 }
 
 #[derive(Debug, Clone)]
-pub(super) enum Scope {
+pub(in crate::graph) enum Scope {
     /// With a class, only its cells.
     Object { object: ObjectId, bytes: Range<i32>, class: Option<Class> },
     /// These classes in every object that other code can reach or, for the function's own writes, in any.
@@ -46,7 +46,7 @@ pub(super) enum Scope {
 }
 
 impl Scope {
-    pub(super) fn whole(object: ObjectId) -> Scope {
+    pub(in crate::graph) fn whole(object: ObjectId) -> Scope {
         Scope::Object { object, bytes: i32::MIN..i32::MAX, class: None }
     }
 }
@@ -78,7 +78,7 @@ fn object_bit(object: ObjectId) -> u128 {
 
 impl History {
     /// The era that the next event will start.
-    pub(super) fn next(&self) -> Era {
+    pub(in crate::graph) fn next(&self) -> Era {
         Era(self.eras.len() as u32 + 1)
     }
 
@@ -92,7 +92,14 @@ impl History {
         Era(self.eras.len() as u32)
     }
 
-    pub(super) fn overwrite(&mut self, before: Era, scope: Scope, fill: Fill, guard: Term, trail: Trail) -> Era {
+    pub(in crate::graph) fn overwrite(
+        &mut self,
+        before: Era,
+        scope: Scope,
+        fill: Fill,
+        guard: Term,
+        trail: Trail,
+    ) -> Era {
         let touched = match &scope {
             Scope::Object { object, .. } => Touched { classes: None, objects: object_bit(*object) },
             Scope::Classes { classes, .. } => Touched { classes: Some(classes.clone()), objects: 0 },
@@ -100,7 +107,7 @@ impl History {
         self.push(Event::Overwrite { before, scope, fill, guard, trail }, [before, Era(0)], touched)
     }
 
-    pub(super) fn join(&mut self, gate: Term, then: Era, otherwise: Era) -> Era {
+    pub(in crate::graph) fn join(&mut self, gate: Term, then: Era, otherwise: Era) -> Era {
         if then == otherwise {
             then
         } else {
@@ -111,7 +118,7 @@ impl History {
 
 impl Builder<'_> {
     /// The value of a cell that has not been written on its own up to `era`.
-    pub(super) fn recall(&mut self, place: Place, access: Access, era: Era) -> Term {
+    pub(in crate::graph) fn recall(&mut self, place: Place, access: Access, era: Era) -> Term {
         let era = self.last_relevant(place, access, era);
         if let Some(&value) = self.history.recalled.get(&(place, access.size, era)) {
             return value;
@@ -138,7 +145,7 @@ impl Builder<'_> {
     }
 
     /// An unknown value for a cell, the same for as long as the write that may have hit it is the last.
-    pub(super) fn unknown_beside(&mut self, place: Place, access: Access, rival: Term) -> Term {
+    pub(in crate::graph) fn unknown_beside(&mut self, place: Place, access: Access, rival: Term) -> Term {
         let key = (place, access.size, rival);
         if let Some(&value) = self.history.beside.get(&key) {
             return value;
@@ -167,7 +174,7 @@ impl Builder<'_> {
     }
 
     /// Whether any event since it was made may have overwritten a cell of `object`.
-    pub(super) fn may_be_overwritten(&mut self, object: ObjectId) -> bool {
+    pub(in crate::graph) fn may_be_overwritten(&mut self, object: ObjectId) -> bool {
         let (born, exposed) = (self.facts(object).born, self.facts(object).exposed);
         self.history.eras.iter().zip(1..).skip(born.0 as usize - 1).any(|((event, _), era)| match event {
             Event::Overwrite { scope: Scope::Object { object: hit, .. }, .. } => *hit == object,
@@ -179,7 +186,7 @@ impl Builder<'_> {
     }
 
     /// Whether an event at `era` overwrites any part of the cell.
-    pub(super) fn hits(&self, scope: &Scope, era: Era, place: Place, access: Access) -> bool {
+    pub(in crate::graph) fn hits(&self, scope: &Scope, era: Era, place: Place, access: Access) -> bool {
         match scope {
             _ if place.part != Part::Bytes => false,
             Scope::Object { object, bytes, class } => {
@@ -204,6 +211,6 @@ impl Builder<'_> {
 }
 
 /// Whether `scope` holds all of the cell, taking an index to stay within the array that starts the scope.
-pub(super) fn covers(scope: &Scope, place: Place, access: Access) -> bool {
+pub(in crate::graph) fn covers(scope: &Scope, place: Place, access: Access) -> bool {
     matches!(scope, Scope::Object { bytes, .. } if bytes.start <= place.offset && place.offset + i32::from(access.size) <= bytes.end)
 }
