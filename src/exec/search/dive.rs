@@ -17,6 +17,16 @@ const LAST_FORKS: usize = 8;
 const MAX_REPEATS: usize = 3;
 
 impl Search<'_> {
+    /// Whether the last run, which took `pick`, did something new, or was aimed at a sink and now stops short of it.
+    pub(super) fn is_worth_a_dive(&self, pick: &Pick, novelty: Novelty) -> bool {
+        let is_aimed =
+            matches!((pick.fork.change, pick.fork.way), (_, Way::Again) | (Change::Fault { .. }, Way::Unknown));
+        let blocks = self.machine.record.blocks.len() as u32;
+        // A run that is turned away at the door has nothing to mend.
+        let falls_short = blocks < pick.trace.blocks && 3 * blocks > 2 * pick.trace.blocks;
+        novelty >= Novelty::Shortcut || self.champion.is_run(self.runs) || is_aimed && falls_short
+    }
+
     /// Dives from the last run. All dives together get at most a third of the work.
     pub(super) fn dive(&mut self, budget: u64) {
         let (mut steps_left, mut grown) = (MAX_STEPS, Vec::new());

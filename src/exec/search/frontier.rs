@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::compass::Compass;
 use super::coverage::{Coverage, Novelty, magnitude};
+use super::realign::{Landmark, landmarks};
 use crate::exec::context::Context;
 use crate::exec::input::Input;
 use crate::exec::machine::Machine;
@@ -40,8 +41,27 @@ pub(super) struct Frontier {
 pub(super) struct Trace {
     pub input: Input,
     pub constraints: Vec<Term>,
+    pub landmarks: Vec<Landmark>,
+    /// How many different blocks it entered.
+    pub blocks: u32,
     /// Of the input.
     size: usize,
+}
+
+impl Trace {
+    /// That of the machine's last run.
+    pub(super) fn of(machine: &mut Machine) -> Rc<Trace> {
+        let (mut input, path) = (machine.input.clone(), &machine.record.path);
+        input.failures = machine.record.failures.clone();
+        let landmarks = landmarks(&path.forks, &mut machine.symbols);
+        Rc::new(Trace {
+            size: input.size(),
+            input,
+            constraints: path.constraints.clone(),
+            landmarks,
+            blocks: machine.record.blocks.len() as u32,
+        })
+    }
 }
 
 struct Pending {
@@ -94,7 +114,14 @@ const CALLERS: usize = 4;
 
 impl Frontier {
     /// Adds the forks of the machine's last run, the `serial`th, and says how novel it was in their light.
-    pub(super) fn add(&mut self, outlook: &mut Outlook, novelty: Novelty, serial: u64, may_prove: bool) -> Novelty {
+    pub(super) fn add(
+        &mut self,
+        outlook: &mut Outlook,
+        trace: Rc<Trace>,
+        novelty: Novelty,
+        serial: u64,
+        may_prove: bool,
+    ) -> Novelty {
         let room = if may_prove { ROOM_FOR_PROOF } else { 1 };
         let (machine, path) = (outlook.machine, &outlook.machine.record.path);
         self.seen.extend(path.prefixes.iter().map(|&prefix| (prefix, true)));
@@ -107,10 +134,7 @@ impl Frontier {
         forks.iter().for_each(|fork| _ = self.efforts.entry(self.groups[fork.0].branch).or_default());
         let novelty = if self.efforts.len() > known { novelty.max(Novelty::Shortcut) } else { novelty };
 
-        let mut input = machine.input.clone();
-        input.failures = machine.record.failures.clone();
-        let order = if novelty == Novelty::None { -(input.size() as i64) } else { serial as i64 };
-        let trace = Rc::new(Trace { size: input.size(), input, constraints: path.constraints.clone() });
+        let order = if novelty == Novelty::None { -(trace.size as i64) } else { serial as i64 };
         self.last_trace = Some(trace.clone());
         for alike in forks.chunk_by(|a, b| a.0 == b.0) {
             let (first, rest) = alike.split_at(alike.len().min(room * PER_RUN));

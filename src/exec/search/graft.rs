@@ -14,7 +14,7 @@ pub(super) struct Champion {
     run: u64,
     blocks: usize,
     steps: u64,
-    input: Input,
+    pub input: Input,
 }
 
 impl Champion {

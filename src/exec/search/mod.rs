@@ -7,6 +7,7 @@ mod discoveries;
 mod dive;
 mod frontier;
 mod graft;
+mod realign;
 mod routes;
 mod shortcut;
 mod shrink;
@@ -18,7 +19,7 @@ use std::collections::BTreeMap;
 
 use self::compass::Compass;
 use self::coverage::{Coverage, Novelty};
-use self::frontier::{Frontier, Outlook, Pick};
+use self::frontier::{Frontier, Outlook, Pick, Trace};
 use self::graft::Champion;
 pub(super) use self::routes::Routes;
 use self::sightings::{Quality, Quarry, Sighting};
@@ -42,8 +43,8 @@ pub(super) struct Search<'a> {
     frontier: Frontier,
     champion: Champion,
     sightings: BTreeMap<Quarry, Sighting>,
-    /// For each target, how many runs through its sink have been retraced.
-    retraced: Vec<u8>,
+    /// For each target, how many blocks a run must enter before its sink to be retraced.
+    retraced: Vec<u32>,
     /// For each target, the least input that has passed its sink.
     passages: Vec<Option<Input>>,
     /// The faults that were no target's, while they matter to a proof.
@@ -170,16 +171,18 @@ impl<'a> Search<'a> {
         while !self.is_over(budget) {
             if self.work() > next_crowding && !self.may_prove() {
                 self.crowd_sinks(next_crowding / 3);
+                self.retrace_champion();
                 next_crowding *= 4;
             }
             let (frontier, outlook) = &mut self.outlook();
             let Some((group, pick)) = frontier.pick(outlook) else { return true };
             let before = self.work();
-            let novelty = self.take(&pick).unwrap_or(Novelty::None);
+            let taken = self.take(&pick);
+            let novelty = taken.unwrap_or(Novelty::None);
             let effort = 16 * (self.work() - before) / (self.run_work / self.runs);
             let (frontier, outlook) = &mut self.outlook();
             frontier.settle(group, effort, novelty, outlook);
-            if novelty >= Novelty::Shortcut || self.champion.is_run(self.runs) {
+            if taken.is_some() && self.is_worth_a_dive(&pick, novelty) {
                 self.dive(budget);
             }
         }
@@ -242,12 +245,13 @@ impl<'a> Search<'a> {
         if matches!(self.machine.record.end, Some(End::Stopped(Stop::Steps))) && novelty == Novelty::Count {
             novelty = Novelty::None;
         }
-        self.retrace(novelty);
+        self.retrace();
         self.note_passages();
         self.consider_as_champion();
         self.compass.update(&self.machine, &self.coverage, self.work());
+        let trace = Trace::of(&mut self.machine);
         let (serial, may_prove, (frontier, outlook)) = (self.runs, self.may_prove(), &mut self.outlook());
-        frontier.add(outlook, novelty, serial, may_prove)
+        frontier.add(outlook, trace, novelty, serial, may_prove)
     }
 
     /// Runs an input that takes the picked fork, if there is one.
@@ -258,7 +262,10 @@ impl<'a> Search<'a> {
             self.gap = self.gap.take().or_else(|| self.machine.record.inexact.clone()).or(Some(Stop::Diverged));
         }
         self.vary_repeats(&pick.fork, &pick.trace.input);
-        let novelty = self.learn();
+        let mut novelty = self.learn();
+        if matches!(pick.fork.change, Change::Branch(_)) && !self.may_prove() && self.realign(pick) {
+            novelty = novelty.max(self.learn());
+        }
         if novelty == Novelty::Block {
             self.shorten_loops();
         }

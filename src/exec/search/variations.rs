@@ -1,14 +1,12 @@
 //! Forks that do not come from a branch that no run has taken. They serve only to find faults, never to rule them out.
 
 use super::Search;
-use super::coverage::Novelty;
 use crate::exec::input::{Input, SourceId};
 use crate::exec::path::{Change, Fork, Way, mix};
 
 /// The lengths of the pieces that are repeated, and how often, in reverse order of trial.
 const REPEATS: [(u32, u32); 4] = [(1, 300), (4, 20), (2, 20), (1, 20)];
-/// How many runs through one sink are retraced, and how many branches back from it.
-const MAX_RETRACED: u8 = 4;
+/// How many branches back from a sink a run is retraced.
 const RETRACED_BRANCHES: usize = 24;
 
 impl Search<'_> {
@@ -45,21 +43,23 @@ impl Search<'_> {
         self.machine.record.path.forks.retain(|fork| !matches!(fork.change, Change::Branch(_)) || !is_known(fork));
     }
 
-    /// If the last run passed a sink without harm, offers its earlier choices again. They may all have been tried, but
-    /// on inputs that did not go on to the sink.
-    pub(super) fn retrace(&mut self, novelty: Novelty) {
+    /// If the last run passed a sink without harm, and after more code than others, offers its earlier choices again.
+    /// They may all have been tried, but on inputs that did not go on to the sink.
+    pub(super) fn retrace(&mut self) {
         if self.may_prove() {
             return;
         }
         let (targets, record) = (&self.machine.targets, &mut self.machine.record);
         let mut chosen = Vec::new();
-        for (index, (target, count)) in (0..).zip(targets.all.iter().zip(&mut self.retraced)) {
-            let is_due = *count == 0 || *count < MAX_RETRACED && novelty > Novelty::Count;
-            if !target.is_open || !is_due || self.machine.visits[target.sink as usize] == 0 {
+        for (index, (target, richest)) in (0..).zip(targets.all.iter().zip(&mut self.retraced)) {
+            if !target.is_open || self.machine.visits[target.sink as usize] == 0 {
                 continue;
             }
-            *count += 1;
             let entered = record.blocks.iter().position(|&block| block == target.sink).unwrap_or(0) as u32;
+            if entered < *richest {
+                continue;
+            }
+            *richest = entered + entered / 16 + 1;
             let forks = record.path.forks.iter().enumerate();
             let branches = forks.clone().filter(|(_, fork)| fork.blocks <= entered && fork.way.block().is_some());
             chosen.extend(branches.rev().take(RETRACED_BRANCHES).map(|(position, _)| position));
@@ -69,6 +69,21 @@ impl Search<'_> {
             };
             chosen.extend(forks.filter(|(_, fork)| is_needed(fork)).map(|(position, _)| position));
         }
+        self.offer_again(chosen);
+    }
+
+    /// Offers the first choices of the richest run again: they were tried on files that had only a beginning.
+    pub(super) fn retrace_champion(&mut self) {
+        self.run(self.champion.input.clone());
+        let forks = self.machine.record.path.forks.iter().enumerate();
+        let branches = forks.filter(|(_, fork)| fork.way.block().is_some()).map(|(position, _)| position);
+        self.offer_again(branches.take(2 * RETRACED_BRANCHES).collect());
+        self.learn();
+    }
+
+    /// Renames the last run's forks at these positions, if the frontier would take them for tried.
+    fn offer_again(&mut self, mut chosen: Vec<usize>) {
+        let record = &mut self.machine.record;
         chosen.sort_unstable();
         chosen.dedup();
         chosen.retain(|&position| self.frontier.has_seen(&record.path.forks[position]));

@@ -103,3 +103,42 @@ fn symbolic_objects() {
     );
     assert_eq!(witnesses[0].symbolic_objects, [("x".to_owned(), vec![42, 0, 0, 0])]);
 }
+
+#[test]
+fn a_stack_that_must_outgrow_its_first_block() {
+    let witnesses = check_c(
+        r#"static int *stack, depth, room = 16;
+        static void push(void) {
+            if (depth == room) stack = realloc(stack, (room *= 2) * sizeof *stack);
+            stack[depth++] = 0; // reach: null-dereference
+        }
+        int main(void) {
+            char text[512];
+            size_t length = fread(text, 1, sizeof text, stdin);
+            if (!(stack = malloc(room * sizeof *stack))) return 1;
+            for (size_t i = 0; i < length && text[i] == '('; i++) push();
+        }"#,
+    );
+    assert_eq!((&witnesses[0].stdin[..], &*witnesses[0].failures[0].function), (&[b'('; 17][..], "realloc"));
+}
+
+#[test]
+fn a_binary_format_with_an_option_and_an_optional_table() {
+    check_c(
+        r#"static int byte(void) { int c = getchar(); if (c == EOF) exit(1); return c; }
+        int main(int argc, char **argv) {
+            int is_strict = argc > 1 && strcmp(argv[1], "-s") == 0, records = 0, sum = 0;
+            for (const char *magic = "\x89PICT\r\n"; *magic; magic++)
+                if (byte() != (unsigned char)*magic) return 1;
+            int has_table = 0;
+            if (byte() & 0x80)
+                for (has_table = 1; sum < 6; sum++) byte();
+            for (int type; (type = byte()) != ';'; records++) {
+                if (type != ',') return 1;
+                for (int length; (length = byte()) != 0;)
+                    while (length--) byte();
+            }
+            if (is_strict && has_table) assert(records < 2); // reach: assertion-failure
+        }"#,
+    );
+}
