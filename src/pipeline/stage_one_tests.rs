@@ -99,6 +99,7 @@ fn code_after_a_long_loop_is_reached() {
     check(
         "a.c",
         "int f(void) { int *p = 0, sum = 0; for (int i = 0; i < 100; i++) sum += i;
+            for (unsigned i = 0; i < 30000000; i++) sum--;
             return *p + sum; } // expect: null-dereference",
     );
 }

@@ -21,7 +21,7 @@ const LARGEST_UNROLLED: usize = 1200;
 /// While its test is a constant, a loop is unrolled up to this many iterations and instructions.
 const MOST_CONSTANT_ITERATIONS: usize = 8;
 const MOST_CONSTANT_INSTRUCTIONS: usize = 800;
-/// Counters advance by fewer than 2^this steps, so that they do not wrap.
+/// Counters advance by fewer than 2^this steps, so that they do not wrap, unless the loop counts further.
 const STEP_BITS: u32 = 24;
 
 /// How the test at the top of the loop that is being walked is treated.
@@ -156,13 +156,14 @@ impl Builder<'_> {
         let body = self.body;
         let at = At::site(self.site(body.blocks[this.header].insts.start));
         let insts = || this.blocks.iter().flat_map(|&block| body.block_insts(block)).map(|(id, _)| id);
-        let steps = self.values.unknown(STEP_BITS);
+        let bits = self.constant_bound(this).map_or(0, |bound| bound.ilog2() + 1).max(STEP_BITS);
+        let steps = self.values.unknown(bits);
         for (local, change) in self.changes(this) {
             let Some(value) = self.state.locals[local.index()] else { continue };
             self.state.locals[local.index()] = Some(match change {
                 Change::Always(step) => self.advance(local, step, steps, later),
                 Change::Sometimes(step) => {
-                    let own_steps = self.values.unknown(STEP_BITS);
+                    let own_steps = self.values.unknown(bits);
                     self.advance(local, step, own_steps, later)
                 }
                 Change::Anyhow => {
