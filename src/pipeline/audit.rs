@@ -44,7 +44,7 @@ pub fn audit(request: &Request, output: &Output, progress: Progress) -> Result<R
         output,
         progress,
         &|Subject { program, library, .. }, emit| {
-            Ok(rayon::scope(|_| stage_one::run(program, library, &analysed, emit)))
+            Ok(rayon::scope(|_| stage_one::run(program, library, request.settings, &analysed, emit)))
         },
         &Kind::ALL,
     )

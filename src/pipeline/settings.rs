@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::num::NonZeroU8;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -18,12 +19,27 @@ use crate::library::Model;
 pub struct Settings {
     /// With `None`, every kind is reported.
     pub checkers: Option<BTreeSet<Kind>>,
+    pub budgets: Budgets,
     pub exclude: Vec<Pattern>,
     pub public_headers: Vec<Pattern>,
     /// Command lines that are known to work, for stage two to start from.
     pub runs: Vec<String>,
     pub models: BTreeMap<String, Model>,
     pub projects: Vec<ProjectSettings>,
+}
+
+/// Multiples of the usual bounds on work.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Budgets {
+    /// For deciding whether a flow can happen.
+    pub solving: NonZeroU8,
+}
+
+impl Default for Budgets {
+    fn default() -> Budgets {
+        Budgets { solving: NonZeroU8::MIN }
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -83,6 +99,7 @@ impl Settings {
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 struct WrittenSettings {
     checkers: Option<BTreeSet<Kind>>,
+    budgets: Budgets,
     #[serde(deserialize_with = "patterns")]
     exclude: Vec<Pattern>,
     #[serde(deserialize_with = "patterns")]
@@ -121,8 +138,8 @@ struct Mistake {
 
 fn parse(text: &str, folder: &Path) -> Result<Settings, Mistake> {
     const TWO_HOURS: u64 = 7200;
-    let WrittenSettings { checkers, exclude, public_headers, runs, timeout, models, project } = toml::from_str(text)
-        .map_err(|error| Mistake {
+    let WrittenSettings { checkers, budgets, exclude, public_headers, runs, timeout, models, project } =
+        toml::from_str(text).map_err(|error| Mistake {
             offset: error.span().map_or(0, |span| span.start),
             what: error.message().to_owned(),
         })?;
@@ -146,7 +163,7 @@ fn parse(text: &str, folder: &Path) -> Result<Settings, Mistake> {
             timeout: Duration::from_secs(written.timeout.or(timeout).unwrap_or(TWO_HOURS)),
         });
     }
-    Ok(Settings { checkers, exclude, public_headers, runs, models, projects })
+    Ok(Settings { checkers, budgets, exclude, public_headers, runs, models, projects })
 }
 
 fn origin(project: &WrittenProject, folder: &Path) -> Result<Origin, &'static str> {
@@ -195,6 +212,7 @@ mod tests {
         let project = "[[project]]\nname = 'a'\npath = '.'\n";
         for (text, expected) in [
             ("\nexclud = []".to_owned(), ":2: unknown field `exclud`"),
+            ("[budgets]\nsolving = 0".to_owned(), ":2: invalid value"),
             ("checkers = ['leak']".to_owned(), ":1: unknown variant `leak`"),
             ("\n\nexclude = ['a**']".to_owned(), ":3: Pattern syntax error"),
             ("[models.f]\nfrees = 0".to_owned(), ":2: unknown field `frees`"),

@@ -8,6 +8,7 @@ use index_vec::IndexVec;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::Settings;
 use crate::checkers;
 use crate::finding::{Candidate, FindingId};
 use crate::graph::{self, CallGraph, Context, Graph, Schedule};
@@ -41,6 +42,7 @@ struct Analysed {
 pub fn run(
     program: &Program,
     library: &Library,
+    settings: &Settings,
     progress: &(dyn Fn(usize, usize) + Sync),
     emit: &(dyn Fn(Candidate) + Sync),
 ) -> Coverage {
@@ -50,9 +52,10 @@ pub fn run(
     let step = || progress(done.fetch_add(1, Ordering::Relaxed) + 1, program.functions.len() + subjects.len());
     let calls = CallGraph::new(program);
     let context = Context::new(program, &calls, library);
-    let analysed = build_graphs(&context, &checkers::ALL, &step);
+    let checkers: Vec<_> = checkers::ALL.into_iter().filter(|checker| settings.checks(checker.kind)).collect();
+    let analysed = build_graphs(&context, &checkers, &step);
     let graphs = analysed.iter().map(|result| result.as_ref().ok().map(|analysed| analysed.graph.clone())).collect();
-    let graphs = Graphs { program, calls: &calls, graphs };
+    let graphs = Graphs { program, calls: &calls, graphs, effort: settings.budgets.solving.get() };
     let solve = |&function: &FuncId| {
         let solved = analysed[function]
             .as_ref()
@@ -78,7 +81,7 @@ pub fn run(
             (solved, _) => coverage.problems.extend(solved.err().map(|why| format!("{name} was not analysed: {why}"))),
         }
     }
-    for solved in solve_sequences(&context, &graphs) {
+    for solved in solve_sequences(&context, &graphs, &checkers) {
         match solved {
             Ok((found, tally)) => {
                 candidates.extend(found);
@@ -137,14 +140,18 @@ fn build_graphs(
 }
 
 /// State between calls: each promising pair of public functions is analysed as if a client called them in turn.
-fn solve_sequences(context: &Context, graphs: &Graphs) -> Vec<Result<(Vec<Candidate>, Tally), String>> {
+fn solve_sequences(
+    context: &Context,
+    graphs: &Graphs,
+    checkers: &[&'static Checker],
+) -> Vec<Result<(Vec<Candidate>, Tally), String>> {
     let program = context.program;
     let is_public =
         |graph: &&Arc<Graph>| program.functions[graph.function].is_public && program.is_subject(graph.function);
     let public: Vec<_> = graphs.graphs.iter().flatten().filter(is_public).cloned().collect();
     let analyse = |sequence| {
         let mut draft = graph::build_sequence(context, sequence);
-        let mut flows = sparse::search_sequence(program, &mut draft, sequence, &checkers::ALL);
+        let mut flows = sparse::search_sequence(program, &mut draft, sequence, checkers);
         solve(graphs, &Analysed { graph: Arc::new(draft.finish(flows.terms())), flows, was_cut: false })
     };
     let sequences = graph::match_states(program, &public);

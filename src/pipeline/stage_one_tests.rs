@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 
-use super::stage_one;
+use super::{Settings, stage_one};
 use crate::finding::Candidate;
 use crate::ir::Program;
 use crate::library::Library;
@@ -25,7 +25,7 @@ fn program(file: &str, source: &str) -> Program {
 fn candidates(program: &Program) -> Vec<Candidate> {
     let found = Mutex::new(Vec::new());
     let emit = |candidate| found.lock().unwrap().push(candidate);
-    let coverage = stage_one::run(program, &Library::new(&BTreeMap::new()), &|_, _| (), &emit);
+    let coverage = stage_one::run(program, &Library::new(&BTreeMap::new()), &Settings::default(), &|_, _| (), &emit);
     assert_eq!((coverage.analysed, coverage.problems), (coverage.total, Vec::new()));
     found.into_inner().unwrap()
 }

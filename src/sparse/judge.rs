@@ -28,6 +28,8 @@ pub struct Graphs<'a> {
     pub program: &'a Program,
     pub calls: &'a CallGraph,
     pub graphs: IndexVec<FuncId, Option<Arc<Graph>>>,
+    /// How many times the usual work a group of flows gets.
+    pub effort: u8,
 }
 
 /// How flows and queries fared.
@@ -69,10 +71,11 @@ pub struct Feasible<'a> {
 
 /// The flows of `group`, which belongs to `graph`, that can happen. They are asked about together, as most cannot.
 pub fn judge<'a>(graphs: &'a Graphs, graph: &'a Graph, group: &'a [Flow], tally: &mut Tally) -> Vec<Feasible<'a>> {
+    let firm_budget = FIRM_BUDGET.times(graphs.effort);
     let mut is_firm = group.iter().any(|flow| flow.standing == Standing::Firm);
     let trails = group.iter().flat_map(|flow| flow.source.iter().map(|source| &source.trail).chain([&flow.sink]));
     let route = trails.flat_map(|trail| trail.sites()).collect();
-    let mut query = Query::new(graph, if is_firm { FIRM_BUDGET } else { GUESS_BUDGET }, route);
+    let mut query = Query::new(graph, if is_firm { firm_budget } else { GUESS_BUDGET.times(graphs.effort) }, route);
     for flow in group {
         if let Standing::Unproved(value) = flow.standing {
             query.slice.open(&[(Slice::FIRST, value)], OPENED_IN_VALUE);
@@ -86,7 +89,7 @@ pub fn judge<'a>(graphs: &'a Graphs, graph: &'a Graph, group: &'a [Flow], tally:
         let Some(feasible) = climb.examine(Slice::FIRST) else { break };
         // What turns out to be more than a guess earns a closer look.
         if feasible.guess.is_none() && !feasible.is_exact && !std::mem::replace(&mut is_firm, true) {
-            climb.query.budget = FIRM_BUDGET;
+            climb.query.budget = firm_budget;
             continue;
         }
         climb.flows.retain(|flow| flow.sink.last() != feasible.flow.sink.last());
@@ -143,7 +146,7 @@ impl<'a> Climb<'a, '_> {
 
     /// Also says whether the function may be called in ways that no graph shows.
     fn examine_callers(&mut self, frame: FrameId, graph: &'a Graph) -> (Option<Feasible<'a>>, bool) {
-        let Graphs { program, calls, graphs } = self.graphs;
+        let Graphs { program, calls, graphs, .. } = self.graphs;
         let callers = calls
             .callers(graph.function)
             .iter()

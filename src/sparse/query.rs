@@ -27,6 +27,13 @@ pub(super) struct Budget {
     pub(super) z3_calls: u32,
 }
 
+impl Budget {
+    pub(super) fn times(self, factor: u8) -> Budget {
+        let [aside, slice, work] = [self.aside, self.slice, self.work].map(|bound| bound * usize::from(factor));
+        Budget { aside, slice, work, z3_calls: self.z3_calls * u32::from(factor) }
+    }
+}
+
 pub(super) struct Query<'a> {
     pub(super) slice: Slice<'a>,
     pub(super) budget: Budget,
