@@ -192,6 +192,8 @@ impl Frontier {
             Change::Branch(condition) if fork.way.block().is_none() => shape_of(condition, machine),
             _ => 0,
         };
+        // A wrapper of `malloc` fails in one place, but each caller handles that in its own way.
+        let site = if matches!(fork.change, Change::Fail { .. }) { callers } else { site };
         let branch = mix((site, fork.way, fork.stage, fork.step, std::mem::discriminant(&fork.change), shape));
         *self.group_ids.entry(mix((branch, callers, fork.armed))).or_insert_with(|| {
             self.groups.push(Group {
@@ -273,6 +275,7 @@ impl Frontier {
             Change::Fault { .. } | Change::Insert { .. } => 0,
             Change::Fail { site, .. } if outlook.machine.targets.needing_failure(site).next().is_some() => 4 + way / 2,
             Change::Repeat { .. } => 16 + way,
+            Change::Fail { .. } if group.tries == 0 && fork.failures == 0 => way,
             Change::Fail { .. } => 14 + way,
             Change::Branch(_) => match fork.way {
                 Way::Block(block) if !outlook.coverage.has(block) => way,

@@ -20,6 +20,7 @@ use std::collections::BTreeMap;
 
 use self::compass::Compass;
 use self::coverage::{Coverage, Novelty};
+use self::crowd::Passage;
 use self::frontier::{Frontier, Outlook, Trace};
 use self::graft::Champion;
 pub(super) use self::routes::Routes;
@@ -43,8 +44,8 @@ pub(super) struct Search<'a> {
     sightings: BTreeMap<Quarry, Sighting>,
     /// For each target, how many blocks a run must enter before its sink to be retraced.
     retraced: Vec<u32>,
-    /// For each target, the least input that has passed its sink.
-    passages: Vec<Option<Input>>,
+    /// One for each target.
+    passages: Vec<Passage>,
     /// The faults that were no target's, while they matter to a proof.
     strays: Vec<Incident>,
     /// The first reason why the runs so far, and the forks still waiting, may not be all there are.
@@ -64,8 +65,8 @@ const RUN_WORK: u64 = 600;
 const SPARE_STEPS: u64 = 300_000;
 /// With every target settled, the search goes on for stray faults until it has found nothing new for this long.
 const STROLL: u64 = 1_500_000;
-/// When sinks that runs only pass are first crowded. It is done again each time that the work has grown fourfold.
-const FIRST_CROWDING: u64 = 2_000_000;
+/// How much work passes between two looks for sinks to crowd.
+const CROWDING_INTERVAL: u64 = 2_000_000;
 /// How many calls may fail in one run. A proof must try every combination.
 const FAILURES_IN_WITNESS: usize = 2;
 const FAILURES_IN_PROOF: usize = 8;
@@ -93,7 +94,7 @@ impl<'a> Search<'a> {
             sightings: BTreeMap::new(),
             gap: (!is_certain).then_some(Stop::Unsupported("a static constructor that may be linked in")),
             retraced: vec![0; candidates.len()],
-            passages: vec![None; candidates.len()],
+            passages: vec![Passage::default(); candidates.len()],
             strays: Vec::new(),
             has_ended_in_fault: false,
             runs: 0,
@@ -165,12 +166,17 @@ impl<'a> Search<'a> {
         }
         self.step_limit = self.step_limit.min(4 * longest + SPARE_STEPS);
 
-        let mut next_crowding = (budget / 8).min(FIRST_CROWDING);
+        let interval = (budget / 8).min(CROWDING_INTERVAL);
+        let (mut next_crowding, mut next_retracing) = (interval, interval);
         while !self.is_over(budget) {
             if self.work() > next_crowding && !self.may_prove() {
-                self.crowd_sinks(next_crowding / 3);
+                let before = self.work();
+                self.crowd_sinks(interval / 2);
+                next_crowding = self.work() + interval.max(4 * (self.work() - before));
+            }
+            if self.work() > next_retracing && !self.may_prove() {
                 self.retrace_champion();
-                next_crowding *= 4;
+                next_retracing *= 4;
             }
             let (frontier, outlook) = &mut self.outlook();
             let Some((group, pick)) = frontier.pick(outlook) else { return true };
