@@ -7,7 +7,8 @@ use crate::witness::{Doubt, Driver, Sequence};
 
 /// The most that the executor spends on one run.
 const STEPS: u64 = 5_000_000;
-const FEW_FUNCTIONS: usize = 12;
+/// An API with no more functions than this is taken to have no hidden rules.
+pub(super) const FEW_FUNCTIONS: usize = 12;
 
 impl Validator<'_> {
     pub(super) fn program_doubts(&self, witness: &Witness) -> Vec<String> {

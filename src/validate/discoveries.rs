@@ -1,6 +1,7 @@
 //! Faults that the executor meets on the way, which no candidate predicted. They are findings only if confirmed.
 //!
-//! Only a program's count. A driver that is steered to any fault at all mostly finds ways to misuse the API.
+//! Only those of programs and of small libraries count. On a large API, a driver that is steered to any fault at all
+//! mostly finds ways to misuse it.
 
 use std::collections::BTreeMap;
 
@@ -8,24 +9,44 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::Validator;
+use super::conduct::FEW_FUNCTIONS;
 use super::entries::Entries;
 use super::routes::Case;
 use super::verdict::judge;
 use crate::exec::Discovery;
 use crate::finding::{Candidate, FindingId, Goal, Kind, Place, Step, Verdict};
+use crate::witness::Sequence;
 
 /// How many lines are followed up, and how many runs are replayed for each.
 const LINES: usize = 100;
 const LEADS_FOR_LINE: usize = 2;
+const SEQUENCES_FOR_FUNCTION: usize = 2;
+
+/// A discovery, and the sequence that it is a run of unless it is a program's.
+type Lead = (Discovery, Option<Sequence>);
 
 impl Validator<'_> {
+    /// Constructor, one call, destructor for each public function, if the library has few.
+    pub(super) fn small_api(&self) -> Vec<Sequence> {
+        let functions = &self.program.functions;
+        let public: Vec<_> =
+            functions.indices().filter(|&id| functions[id].is_public && self.program.is_subject(id)).collect();
+        if public.len() > FEW_FUNCTIONS || self.audit.discovers.is_empty() {
+            return Vec::new();
+        }
+        public
+            .into_iter()
+            .flat_map(|function| self.api.sequences(function, None).into_iter().take(SEQUENCES_FOR_FUNCTION))
+            .collect()
+    }
+
     /// Gives each lead to the open cases of its kind and line, and adds a case where none is then confirmed.
-    pub(super) fn follow_leads(&self, cases: &mut Vec<Case>, leads: Vec<Discovery>) -> Result<()> {
+    pub(super) fn follow_leads(&self, cases: &mut Vec<Case>, leads: Vec<Lead>) -> Result<()> {
         let line_of = |kind, place: &Place| (kind, place.file.clone(), place.line);
         let is_confirmed = |case: &Case| judge(case).verdict == Verdict::Confirmed;
-        let mut lines: BTreeMap<_, (Vec<Discovery>, Vec<&mut Case>)> = BTreeMap::new();
-        for lead in leads.into_iter().filter(|lead| self.is_worth_following(lead)) {
-            let line = line_of(lead.kind, &Place::of(self.program, lead.sink));
+        let mut lines: BTreeMap<_, (Vec<Lead>, Vec<&mut Case>)> = BTreeMap::new();
+        for lead in leads.into_iter().filter(|(discovery, _)| self.is_worth_following(discovery)) {
+            let line = line_of(lead.0.kind, &Place::of(self.program, lead.0.sink));
             lines.entry(line).or_default().0.push(lead);
         }
         for case in cases.iter_mut() {
@@ -34,10 +55,10 @@ impl Validator<'_> {
             }
         }
         let open = lines.into_values().filter(|(_, there)| !there.iter().any(|case| is_confirmed(case)));
-        let follow = |(mut leads, mut there): (Vec<Discovery>, Vec<&mut Case>)| {
-            leads.sort_by_key(|lead| lead.witness.failures.len());
-            for discovery in leads.iter().take(LEADS_FOR_LINE) {
-                let replay = |candidate: &Candidate| self.replay(candidate, &discovery.witness, None);
+        let follow = |(mut leads, mut there): (Vec<Lead>, Vec<&mut Case>)| {
+            leads.sort_by_key(|(discovery, _)| discovery.witness.failures.len());
+            for (discovery, sequence) in leads.iter().take(LEADS_FOR_LINE) {
+                let replay = |candidate: &Candidate| self.replay(candidate, &discovery.witness, sequence.as_ref());
                 for case in &mut there {
                     let attempt = replay(&case.candidate)?;
                     if attempt.is_proof() {
@@ -57,10 +78,11 @@ impl Validator<'_> {
         let found: Vec<Case> = open.into_par_iter().map(follow).filter_map(Result::transpose).collect::<Result<_>>()?;
 
         // Those in one function differ only in their lines, which an id must not depend on.
-        let mut namesakes: BTreeMap<FindingId, usize> = BTreeMap::new();
         for mut case in found {
-            let earlier = namesakes.entry(case.candidate.id.clone()).and_modify(|count| *count += 1).or_default();
-            case.candidate.id = FindingId::new(&[&case.candidate.id.to_string(), &earlier.to_string()]);
+            let mut ids =
+                (0..).map(|earlier: usize| FindingId::new(&[&case.candidate.id.to_string(), &earlier.to_string()]));
+            let id = ids.find(|id| cases.iter().all(|other| other.candidate.id != *id));
+            case.candidate.id = id.expect("the numbers never end");
             cases.push(case);
         }
         Ok(())

@@ -22,11 +22,14 @@ use crate::witness::Sequence;
 /// How many guesses, best first, get any effort: this many, and one more for every so many functions.
 const GUESSES: usize = 200;
 const FUNCTIONS_FOR_GUESS: usize = 50;
+/// How many candidates get an exploration to themselves.
+const RETRIES: usize = 8;
 
 /// The executor's work for one entry: a start, a share for each candidate and each guess, and the most in all.
 struct Budget([u64; 4]);
 const PROGRAM: Budget = Budget([15_000_000, 15_000_000, 500_000, 100_000_000]);
 const SEQUENCE: Budget = Budget([1_000_000, 30_000_000, 1_000_000, 60_000_000]);
+const SURVEY: Budget = Budget([4_000_000, 0, 0, 4_000_000]);
 const MADE_UP: Budget = Budget([500_000, 500_000, 0, 3_000_000]);
 
 impl Budget {
@@ -71,11 +74,17 @@ impl Validator<'_> {
         self.round(&mut cases, |cases| known_runs.par_iter().map(|run| self.fail_calls_in(run, cases)).collect())?;
         let mut leads = Vec::new();
         self.round(&mut cases, |cases| self.explore_programs(cases, &known_runs, &mut leads))?;
-        self.follow_leads(&mut cases, leads)?;
+        self.follow_leads(&mut cases, leads.into_iter().map(|discovery| (discovery, None)).collect())?;
         let mut explored = FxHashSet::default();
         for turn in 0..cases.iter().map(|case| case.entries.sequences.len()).max().unwrap_or(0) {
             self.round(&mut cases, |cases| self.explore_sequences(&due(cases, turn, &mut explored), &SEQUENCE))?;
         }
+        self.round(&mut cases, |cases| self.retry_alone(cases))?;
+        let survey = |sequence: &Sequence| {
+            let (_, discoveries) = self.explore(slice::from_ref(&sequence.seed), &[], &SURVEY);
+            discoveries.into_iter().map(|discovery| (discovery, Some(sequence.clone()))).collect::<Vec<_>>()
+        };
+        self.follow_leads(&mut cases, self.small_api().par_iter().flat_map_iter(survey).collect())?;
         if let Some(time) = self.audit.search {
             self.round(&mut cases, |cases| self.search(cases, &known_runs, time))?;
         }
@@ -150,6 +159,20 @@ impl Validator<'_> {
         groups.par_iter().with_max_len(1).map(explore).collect()
     }
 
+    /// A search for many candidates spreads itself thin. Those whose line a sequence got to are searched for alone.
+    fn retry_alone(&self, cases: &[(usize, &Case)]) -> Result<Vec<Attempts>> {
+        let firm = cases.iter().filter(|(_, case)| case.candidate.guess.is_none());
+        let groups = firm.filter_map(|&(at, case)| {
+            case.attempts.iter().find_map(|attempt| match attempt {
+                Attempt::Missed(Stop::SinkPassed, Some(sequence)) => {
+                    Some((Sequence::clone(sequence), vec![(at, case)]))
+                }
+                _ => None,
+            })
+        });
+        self.explore_sequences(&groups.take(RETRIES).collect::<Vec<_>>(), &SEQUENCE)
+    }
+
     /// The last resort, and only for a candidate that is reported whatever comes of it.
     fn made_up_state(&self, case: &Case) -> Option<Sequence> {
         let Candidate { goal, guess, .. } = &case.candidate;
@@ -190,14 +213,15 @@ impl Validator<'_> {
         outcome: &Result<Outcome, String>,
         sequence: Option<&Sequence>,
     ) -> Result<Attempt> {
+        let missed = |stop| Attempt::Missed(stop, sequence.cloned().map(Box::new));
         Ok(match outcome {
             Ok(Outcome::Reached(witness)) => self.replay(candidate, witness, sequence)?,
             Ok(Outcome::Unchecked(_)) => Attempt::Rejected(
                 "it takes an argument that the library never checks, which is a broken precondition".into(),
             ),
             Ok(Outcome::Impossible(why)) if sequence.is_none() => Attempt::Impossible(why.clone()),
-            Ok(Outcome::Impossible(_)) => Attempt::Stopped(Stop::OneSequence.to_string()),
-            Ok(Outcome::Stopped(stop)) => Attempt::Stopped(stop.to_string()),
+            Ok(Outcome::Impossible(_)) => missed(Stop::OneSequence),
+            Ok(Outcome::Stopped(stop)) => missed(stop.clone()),
             Err(why) => Attempt::Stopped(why.clone()),
         })
     }

@@ -1,8 +1,10 @@
 //! The one function that gives a verdict.
 
 use super::routes::Case;
+use crate::exec::Stop;
 use crate::finding::{Verdict, Witness};
 use crate::replay::{Bundle, Log};
+use crate::witness::Sequence;
 
 /// What came of one entry.
 pub(super) enum Attempt {
@@ -12,7 +14,9 @@ pub(super) enum Attempt {
     Impossible(String),
     /// There was a run, and it is no evidence.
     Rejected(String),
-    /// No run was found.
+    /// The executor found no run from a program, or from this sequence.
+    Missed(Stop, Option<Box<Sequence>>),
+    /// Nothing was tried.
     Stopped(String),
     /// A note for the reason, since what a timed search finds depends on the machine.
     Searched(String),
@@ -45,8 +49,9 @@ pub(super) fn judge(case: &Case) -> Judgement<'_> {
         match attempt {
             Attempt::Reproduced(reproduction) => reproductions.push(&**reproduction),
             Attempt::Impossible(why) => proofs.push(why),
-            Attempt::Rejected(why) => rejections.push(why),
-            Attempt::Stopped(why) => stops.push(why),
+            Attempt::Rejected(why) => rejections.push(why.clone()),
+            Attempt::Missed(stop, _) => stops.push(stop.to_string()),
+            Attempt::Stopped(why) => stops.push(why.clone()),
             Attempt::Searched(how) => note = format!(" ({how})"),
         }
     }
@@ -62,7 +67,7 @@ pub(super) fn judge(case: &Case) -> Judgement<'_> {
     let is_ruled_out = !proofs.is_empty() && proofs.len() == entries.mains.len();
     let (verdict, reason) = match (&entries.other_callers, rejections.first().or(stops.first())) {
         (None, _) if is_ruled_out => (Verdict::Refuted, proofs[0].clone()),
-        (_, Some(&why)) => (Verdict::Undecided, why.clone()),
+        (_, Some(why)) => (Verdict::Undecided, why.clone()),
         (Some(callers), None) if is_ruled_out => {
             (Verdict::Undecided, format!("no run of the project's programs faults there, but {callers}"))
         }

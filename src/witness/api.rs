@@ -176,6 +176,12 @@ impl<'p> Api<'p> {
         feeders.filter(|feeder| !self.takes_callback(feeder)).collect()
     }
 
+    pub(super) fn is_destructor(&self, object: &str, function: FuncId) -> bool {
+        self.objects
+            .get(object)
+            .is_some_and(|object| object.destructors.iter().any(|destructor| destructor.id == function))
+    }
+
     /// The destructor for what the function `maker` made.
     pub(super) fn destructor(&self, object: &str, maker: &str) -> Option<&Prototype<'p>> {
         let destructors = self.objects.get(object)?.destructors.iter();

@@ -70,6 +70,12 @@ impl<'p> Api<'p> {
                 None => return Vec::new(),
             },
         };
+        // A destructor ends every sequence anyway, and there it also runs after a call that failed.
+        if let Some(after) =
+            after.as_ref().filter(|_| object.is_some_and(|object| self.is_destructor(object, target.id)))
+        {
+            return self.sequences(after.id, None);
+        }
         let makers: Vec<Option<&Maker>> = match (named_maker, object) {
             (None, Some(object)) => self.makers(object, target.name).into_iter().take(MAKERS).map(Some).collect(),
             (Some(named), Some(object)) => {

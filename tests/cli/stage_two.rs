@@ -92,6 +92,17 @@ fn what_main_holds_at_the_end_is_not_reported_unasked() {
 }
 
 #[test]
+fn the_destructor_runs_after_a_call_that_failed() {
+    let source = "#include <stdlib.h>\nstruct s { char *text; };\nvoid s_init(struct s *s) { s->text = 0; }\n\
+                  int s_grow(struct s *s) { s->text = malloc(1); if (!malloc(1)) { free(s->text); return -1; } exit(0); }\n\
+                  void s_destroy(struct s *s) { free(s->text); }\n";
+    let folder = Folder::with(&[("a.c", source)]);
+    folder.run("habeas audit a.c", 1);
+    let rows = folder.rows("habeas-out/findings.csv", &["kind", "verdict", "entry"]);
+    assert!(rows.contains(&"double-free confirmed s_init, s_grow, s_destroy".to_owned()), "{rows:?}");
+}
+
+#[test]
 fn only_a_proof_for_every_caller_refutes() {
     let program =
         "int main(int argc, char **argv) {\nint x = 0, *p = argc > 1 ? &x : 0;\nif (argc > 2)\nreturn *p; // HERE\n}";
