@@ -251,3 +251,13 @@ fn scanf_sets_as_many_values_as_it_returns() {
         int some(const char *s) { int w, h; return sscanf(s, \"%dx%d\", &w, &h) && w > h; } // expect: uninitialized-read",
     );
 }
+
+#[test]
+fn releasing_a_sentinel_member_does_not_release_its_owner() {
+    check(
+        "a.c",
+        "struct node { struct node *next; }; struct list { long size; struct node end; };
+        static void erase(struct node *node) { free(node); }
+        long drop(struct list *list, struct node *found) { erase(found ? found : &list->end); return list->size; }",
+    );
+}

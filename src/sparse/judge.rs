@@ -7,6 +7,7 @@ use index_vec::IndexVec;
 use serde::Serialize;
 
 use super::query::{Assigned, Budget, Goal, Query, Solution};
+use super::route::Route;
 use super::slice::{FrameId, Instance, Slice};
 use super::{Flow, Standing};
 use crate::finding::Guess;
@@ -73,8 +74,7 @@ pub struct Feasible<'a> {
 pub fn judge<'a>(graphs: &'a Graphs, graph: &'a Graph, group: &'a [Flow], tally: &mut Tally) -> Vec<Feasible<'a>> {
     let firm_budget = FIRM_BUDGET.times(graphs.effort);
     let mut is_firm = group.iter().any(|flow| flow.standing == Standing::Firm);
-    let trails = group.iter().flat_map(|flow| flow.source.iter().map(|source| &source.trail).chain([&flow.sink]));
-    let route = trails.flat_map(|trail| trail.sites()).collect();
+    let route = Route::of(group);
     let mut query = Query::new(graph, if is_firm { firm_budget } else { GUESS_BUDGET.times(graphs.effort) }, route);
     for flow in group {
         if let Standing::Unproved(value) = flow.standing {

@@ -8,6 +8,7 @@ mod describe;
 mod judge;
 mod naming;
 mod query;
+mod route;
 mod search;
 mod slice;
 

@@ -3,9 +3,9 @@
 use rustc_hash::FxHashSet;
 
 use super::Tally;
+use super::route::Route;
 use super::slice::{Instance, Slice};
 use crate::graph::{Definition, Graph, OriginKind, Region};
-use crate::ir::Site;
 use crate::smt::{self, Answer, BinOp, Evaluator, Layer, Model, Node, Term, Var};
 
 /// Z3's budget for one query, in its own units of work.
@@ -37,8 +37,7 @@ impl Budget {
 pub(super) struct Query<'a> {
     pub(super) slice: Slice<'a>,
     pub(super) budget: Budget,
-    /// The calls that the flows pass through.
-    route: FxHashSet<Site>,
+    route: Route,
     /// Inputs that a model has made point to an object that did not exist yet.
     older: Vec<Term>,
     model: Model,
@@ -57,7 +56,7 @@ pub(super) struct Solution<'a> {
     pub(super) assigned: Vec<Assigned<'a>>,
     /// It rests on no closed node, so it is a model of the whole condition.
     pub(super) is_exact: bool,
-    /// It rests on no closed node of the calls that the value flows through.
+    /// It rests on no closed node that bears on the calls that the value flows through.
     pub(super) is_followed: bool,
 }
 
@@ -73,7 +72,7 @@ pub(super) struct Assigned<'a> {
 }
 
 impl<'a> Query<'a> {
-    pub(super) fn new(graph: &'a Graph, budget: Budget, route: FxHashSet<Site>) -> Query<'a> {
+    pub(super) fn new(graph: &'a Graph, budget: Budget, route: Route) -> Query<'a> {
         Query { slice: Slice::new(graph), budget, route, older: Vec::new(), model: Model::new() }
     }
 
@@ -120,11 +119,14 @@ impl<'a> Query<'a> {
                 support.iter().filter_map(|&(var, _)| Query::anachronism(&mut self.slice, var, self.model.get(var))),
             );
             let is_exact = closed.is_empty();
-            let is_on_route =
-                |node: &Instance| self.slice.call_of(*node).is_some_and(|site| self.route.contains(&site));
-            let is_followed = !closed.iter().any(is_on_route);
-            if !is_followed || self.slice.size() > self.budget.aside {
-                closed.retain(|node| is_on_route(node) || !is_followed && self.slice.call_of(*node).is_none());
+            let is_large = self.slice.size() > self.budget.aside;
+            let on_route: Vec<_> =
+                closed.iter().copied().filter(|&node| self.route.bears_on(&self.slice, node, is_large)).collect();
+            let is_followed = on_route.is_empty();
+            if is_large {
+                closed = on_route;
+            } else if !is_followed {
+                closed.retain(|&node| on_route.contains(&node) || self.slice.call_of(node).is_none());
             }
             let is_final = closed.is_empty() && self.older.len() == known;
             if is_final || self.is_spent() || self.slice.size() > self.budget.slice {

@@ -4,6 +4,7 @@
 //! the branch that chose it alone, and code after an `if` does not depend on that `if`.
 
 use index_vec::IndexVec;
+use rustc_hash::FxHashMap;
 
 use crate::smt::{BinOp, CmpOp, Node, Term, Terms};
 
@@ -20,6 +21,8 @@ pub(in crate::graph) struct Paths {
     assumed: Vec<Term>,
     /// By term: its value on the current path, if that is fixed.
     fixed: Vec<Option<u64>>,
+    /// Decisions that are known to say more than their terms do.
+    implied: FxHashMap<Term, Term>,
 }
 
 #[derive(Debug)]
@@ -35,7 +38,13 @@ impl Paths {
 
     pub(in crate::graph) fn new() -> Paths {
         let root = Path { parent: Paths::ROOT, depth: 0, decision: Term::TRUE, condition: Term::TRUE };
-        Paths { nodes: vec![root].into(), entered: vec![(Paths::ROOT, 0)], assumed: Vec::new(), fixed: Vec::new() }
+        Paths {
+            nodes: vec![root].into(),
+            entered: vec![(Paths::ROOT, 0)],
+            assumed: Vec::new(),
+            fixed: Vec::new(),
+            implied: FxHashMap::default(),
+        }
     }
 
     pub(in crate::graph) fn condition(&self, path: PathId) -> Term {
@@ -52,6 +61,11 @@ impl Paths {
         }
         let condition = terms.and(self.nodes[parent].condition, decision);
         self.nodes.push(Path { parent, depth: self.nodes[parent].depth + 1, decision, condition })
+    }
+
+    /// Notes that `consequence` holds wherever `decision` has been taken.
+    pub(in crate::graph) fn imply(&mut self, decision: Term, consequence: Term) {
+        self.implied.insert(decision, consequence);
     }
 
     /// The last decision that `a` and `b` share.
@@ -109,7 +123,10 @@ impl Paths {
         if !self.has_passed(path) {
             self.enter(terms, self.nodes[path].parent);
             self.entered.push((path, self.assumed.len()));
-            self.assume(terms, self.nodes[path].decision, true, DEPTH);
+            let decision = self.nodes[path].decision;
+            for known in [Some(decision), self.implied.get(&decision).copied()].into_iter().flatten() {
+                self.assume(terms, known, true, DEPTH);
+            }
         } else if let Some(&(_, kept)) = self.entered.get(self.nodes[path].depth + 1) {
             self.entered.truncate(self.nodes[path].depth + 1);
             self.assumed.drain(kept..).for_each(|term| self.fixed[term.index()] = None);

@@ -124,7 +124,9 @@ impl Builder<'_> {
             Pass::Abstract { .. } if stays == Term::FALSE => return Some(condition),
             Pass::Probe { later } | Pass::Abstract { later } => {
                 let leaves = self.values.terms.not(stays);
-                (later, self.values.terms.and(later, leaves), self.values.terms.or(stays, later))
+                let goes_on = self.values.terms.or(stays, later);
+                self.paths.imply(goes_on, stays);
+                (later, self.values.terms.and(later, leaves), goes_on)
             }
             Pass::Exit { .. } if stays == Term::TRUE => return None,
             Pass::Exit { later } => (later, stays, Term::FALSE),

@@ -143,7 +143,9 @@ impl Builder<'_> {
             if guard == Term::FALSE || matches!(self.values.kind(object), ObjectKind::Slot(_) | ObjectKind::Global(_)) {
                 continue;
             }
-            if !is_counted || self.is_made_here(object) {
+            // A pointer to a member is not the object's own: it is a list's sentinel, or an invalid free.
+            let is_member = self.values.terms.as_const(offset).is_some_and(|offset| offset as i64 > 0);
+            if !is_member && (!is_counted || self.is_made_here(object)) {
                 self.mark_released(object, family, by, guard, at);
             }
             let is_counted = is_counted || self.has_decremented_count(object);
