@@ -29,6 +29,7 @@ const RETRIES: usize = 8;
 struct Budget([u64; 4]);
 const PROGRAM: Budget = Budget([15_000_000, 15_000_000, 500_000, 100_000_000]);
 const SEQUENCE: Budget = Budget([1_000_000, 30_000_000, 1_000_000, 60_000_000]);
+const ALONE: Budget = Budget([0, 75_000_000, 0, 75_000_000]);
 const SURVEY: Budget = Budget([4_000_000, 0, 0, 4_000_000]);
 const MADE_UP: Budget = Budget([500_000, 500_000, 0, 3_000_000]);
 
@@ -170,7 +171,7 @@ impl Validator<'_> {
                 _ => None,
             })
         });
-        self.explore_sequences(&groups.take(RETRIES).collect::<Vec<_>>(), &SEQUENCE)
+        self.explore_sequences(&groups.take(RETRIES).collect::<Vec<_>>(), &ALONE)
     }
 
     /// The last resort, and only for a candidate that is reported whatever comes of it.

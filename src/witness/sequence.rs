@@ -189,7 +189,7 @@ impl<'a, 'p> Builder<'a, 'p> {
         if let Some(maker) = own_maker.filter(|_| self.subject.is_none() && !self.makes_up_state) {
             return self.make(maker).map(drop);
         }
-        if prototype.is_destructor() {
+        if prototype.is_destructor() || self.client.cleanups.iter().any(|cleanup| cleanup.function == prototype.id) {
             // The constructor's cleanup is this very call.
             return self.subject.is_some().then_some(());
         }

@@ -82,6 +82,10 @@ fn a_leak_needs_the_destructor_to_have_run() {
     expect_verdict("memory-leak", source, "undecided", "");
     let forgetful = source.replace("free(s->state)", "s->state = 0");
     expect_verdict("memory-leak", &forgetful, "confirmed", "");
+    let shallow = "#include <stdlib.h>\nstruct s { char *state; };\nstruct s *s_new(void) {\n\
+                   struct s *s = malloc(sizeof *s);\nif (s) s->state = malloc(4);\nreturn s;\n}\n\
+                   void s_free(struct s *s) { free(s); }\n";
+    Folder::with(&[("a.c", shallow)]).expect("habeas audit a.c", 1, "s_new, s_free");
 }
 
 #[test]

@@ -156,6 +156,8 @@ static void note_opening(const struct hook *hook, const long *arguments, long re
     if (fd < 0 || fd >= MAX_DESCRIPTORS)
         return;
     bool adopts = hook->opens != DESCRIPTOR && arguments[0] == fd;
+    if (adopts && fd <= STDERR_FILENO)
+        return;
     struct opening *opening = &openings[fd][adopts];
     openings[fd][1].call = NULL;
     opening->call = fstat(fd, &opening->file) == 0 ? call : NULL;
