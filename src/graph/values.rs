@@ -193,8 +193,7 @@ impl Values {
     }
 
     fn traits(&mut self, term: Term) -> (Carries, u8) {
-        for next in self.terms.iter().skip(self.traits.len()).take((term.index() + 1).saturating_sub(self.traits.len()))
-        {
+        for next in self.terms.range(self.traits.len()..term.index() + 1) {
             self.traits.push(self.compute_traits(next));
         }
         self.traits[term.index()]

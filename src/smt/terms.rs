@@ -58,7 +58,12 @@ impl Terms {
 
     /// Every term, operands before their users.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = Term> + use<> {
-        (0..self.slots.len() as u32).map(Term)
+        self.range(0..self.len())
+    }
+
+    /// The terms with these indices.
+    pub fn range(&self, indices: std::ops::Range<usize>) -> impl DoubleEndedIterator<Item = Term> + use<> {
+        (indices.start as u32..indices.end.min(self.len()) as u32).map(Term)
     }
 
     #[inline]

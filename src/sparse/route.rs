@@ -8,6 +8,9 @@ use crate::graph::Definition;
 use crate::ir::Site;
 use crate::smt::Term;
 
+/// After this many nodes have been searched, any other is taken to depend on the source.
+const MOST_SEARCHED: usize = 20_000;
+
 pub(super) struct Route {
     calls: FxHashSet<Site>,
     /// The calls that the sources lie in. Empty for guesses, which are not worth the search.
@@ -40,6 +43,9 @@ impl Route {
     fn depends(&mut self, slice: &Slice, term: Term) -> bool {
         if let Some(&known) = self.dependent.get(&term) {
             return known;
+        }
+        if self.dependent.len() > MOST_SEARCHED {
+            return true;
         }
         let graph = slice.graph(Slice::FIRST);
         let depends = match slice.variable((Slice::FIRST, term)).map(|variable| variable.definition) {
