@@ -8,7 +8,7 @@ use crate::ir::Site;
 pub struct Exploration {
     /// One for each candidate, in the order given.
     pub outcomes: Vec<Outcome>,
-    /// The faults that runs of a `main` met on the way, one for each kind and line that no candidate has.
+    /// The faults met on the way, one for each kind and line that no candidate has. A client with candidates has none.
     pub discoveries: Vec<Discovery>,
     pub runs: u64,
     /// The part of the budget that was spent.

@@ -13,6 +13,7 @@ const MAX_ARGUMENTS: u64 = 1 << 21;
 
 impl Machine<'_> {
     pub(super) fn run_entry(&mut self, entry: &Entry, constructors: &[FuncId]) -> Step<()> {
+        self.record.seeks_strays = matches!(entry, Entry::Main { .. }) || self.targets.all.is_empty();
         self.start_process()?;
         self.start_runtime()?;
         for &constructor in constructors {
@@ -20,7 +21,6 @@ impl Machine<'_> {
         }
         let status = match entry {
             Entry::Main { function, .. } => {
-                self.record.is_program = true;
                 let arguments = self.main_arguments()?;
                 self.call(*function, &arguments)?
             }

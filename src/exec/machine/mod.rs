@@ -93,8 +93,8 @@ pub(super) struct Record {
     /// How deep the call is that holds the watched resource or, if none is holding it, that lost it.
     pub holder_depth: usize,
     is_holding: bool,
-    /// It started at a `main`. A client may break preconditions, so faults on its way are not looked for.
-    is_program: bool,
+    /// Whether faults that are no target's matter. A client's do only if it has no targets: it may break preconditions.
+    pub seeks_strays: bool,
     /// The part of standard input that was read as a password.
     pub secret: Range<u32>,
     /// How often each instruction that is no target's sink has been checked for a possible fault.
@@ -301,13 +301,13 @@ impl<'a> Machine<'a> {
         self.contexts.push(self.frame.context.flatten(), self.frame.site())
     }
 
-    /// Whether to ask if the running instruction could fault: always at a sink, and elsewhere in a program the first few times.
+    /// Whether to ask if the running instruction could fault: always at a sink, and elsewhere, if strays matter, the first few times.
     fn probe(&mut self, kind: Kind) -> Option<Way> {
         const MAX_PROBES: u8 = 3;
         if self.is_sink(kind) {
             return Some(Way::Unknown);
         }
-        if !self.record.is_program {
+        if !self.record.seeks_strays {
             return None;
         }
         let count = self.record.probes.entry(self.frame.site()).or_default();

@@ -69,7 +69,7 @@ impl Machine<'_> {
             _ => false,
         };
         match kind {
-            _ if !self.record.is_program => &[],
+            _ if !self.record.seeks_strays => &[],
             Kind::PathTraversal if fixed.iter().any(|byte| byte.bits == u64::from(b'/')) => rest,
             Kind::CommandInjection if !fixed.is_empty() => rest,
             Kind::FormatString => rest,

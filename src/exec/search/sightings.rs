@@ -4,7 +4,7 @@ use super::Search;
 use crate::exec::input::{Input, Source, Unknown};
 use crate::exec::machine::Incident;
 use crate::exec::targets::is_leak;
-use crate::finding::{Entry, Witness};
+use crate::finding::Witness;
 
 /// How well a fault bears a target out, worst first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,7 +55,7 @@ impl Search<'_> {
                 is_claimed |= is_same || !is_leak(incident.kind);
                 reached.push((Quarry::Target(target), quality, position));
             }
-            if !is_claimed && !incident.is_secondary && matches!(self.entry, Entry::Main { .. }) {
+            if !is_claimed && !is_unchecked && !incident.is_secondary && self.machine.record.seeks_strays {
                 reached.extend(self.stray_key(&incident).map(|stray| (stray, Quality::Exact, position)));
             }
         }
