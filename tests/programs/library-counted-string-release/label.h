@@ -1,0 +1,2 @@
+char *label_new(const char *text);
+void label_free(char *label);

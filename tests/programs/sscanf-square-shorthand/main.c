@@ -1,0 +1,25 @@
+#include <stdio.h>
+
+struct size {
+    int width, height;
+};
+
+static int parse_size(const char *text, struct size *out)
+{
+    int fields = sscanf(text, "%4dx%4d", &out->width, &out->height);
+    if (fields == 1)
+        out->height = out->width;
+    return fields >= 1;
+}
+
+int main(int argc, char **argv)
+{
+    struct size s;
+    if (argc < 2 || !parse_size(argv[1], &s))
+        return 2;
+    if (s.height > s.width)
+        puts("portrait");
+    else
+        puts("landscape");
+    return 0;
+}

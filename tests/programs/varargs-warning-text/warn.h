@@ -1,0 +1,1 @@
+void warning(const char *format, ...);
