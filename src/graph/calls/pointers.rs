@@ -171,22 +171,11 @@ fn scan(program: &Program, classes: &Classes, function: FuncId) -> Scan {
     scan
 }
 
-/// The instruction that assigns each register, for those that can carry a pointer or a counter.
+/// The instruction that assigns each register. A parameter has none.
 pub(in crate::graph) fn definitions(body: &Body) -> IndexVec<Reg, Option<&Op>> {
     let mut definitions = index_vec![None; body.regs.len()];
     for inst in &body.insts {
-        match &inst.op {
-            Op::Get { to, .. }
-            | Op::Load { to, .. }
-            | Op::Alloca { to, .. }
-            | Op::Offset { to, .. }
-            | Op::Index { to, .. }
-            | Op::Binary { to, .. }
-            | Op::Cast { to, .. }
-            | Op::Select { to, .. } => definitions[*to] = Some(&inst.op),
-            Op::Call(call) => call.results.iter().for_each(|&to| definitions[to] = Some(&inst.op)),
-            _ => {}
-        }
+        inst.op.results().into_iter().for_each(|to| definitions[to] = Some(&inst.op));
     }
     definitions
 }
@@ -256,7 +245,9 @@ impl Reader<'_> {
             (_, Some(Op::Select { then, otherwise, .. })) => {
                 return self.holders(*then).into_iter().chain(self.holders(*otherwise)).collect();
             }
-            (Operand::Reg(_), Some(Op::Cast { .. }) | None) => Holder::Elsewhere,
+            (Operand::Reg(_), Some(Op::Cast { .. } | Op::LandingPad { .. } | Op::Unsupported { .. }) | None) => {
+                Holder::Elsewhere
+            }
             _ => return Holders::new(),
         };
         [holder][..].into()
