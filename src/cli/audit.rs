@@ -9,8 +9,9 @@ use anyhow::Result;
 use super::bars::Bars;
 use super::options::{AuditOptions, ProjectOptions, SearchOption};
 use super::{Status, print};
-use crate::pipeline::{self, Output, Request};
+use crate::pipeline::{self, Output, Request, Settings};
 use crate::report::{Record, Report, printable, terminal};
+use crate::sparse::Engine;
 
 /// Find the bugs in a project, and reproduce them
 #[derive(clap::Args)]
@@ -19,12 +20,16 @@ pub(super) struct Arguments {
     audit: AuditOptions,
     #[command(flatten)]
     search: SearchOption,
+    /// How conditions are solved: `fused`, or `pinpoint`, the slower baseline that it is measured against
+    #[arg(long, value_name = "ENGINE", default_value = "fused")]
+    engine: Engine,
     #[command(flatten)]
     project: ProjectOptions,
 }
 
-pub(super) fn run(Arguments { audit, search, project }: Arguments) -> Result<Status> {
+pub(super) fn run(Arguments { audit, search, engine, project }: Arguments) -> Result<Status> {
     let (input, settings) = project.start()?;
+    let settings = Settings { engine, ..settings };
     let request = Request {
         input: &input,
         name: None,

@@ -4,6 +4,7 @@
 mod address;
 mod build;
 mod calls;
+mod cloning;
 mod dependence;
 mod draft;
 mod matching;

@@ -14,12 +14,15 @@ use toml::Spanned;
 use crate::capture::Recipe;
 use crate::finding::Kind;
 use crate::library::Model;
+use crate::sparse::Engine;
 
 #[derive(Debug, Clone, Default)]
 pub struct Settings {
     /// With `None`, every kind is reported.
     pub checkers: Option<BTreeSet<Kind>>,
     pub budgets: Budgets,
+    /// Only the command line sets it.
+    pub engine: Engine,
     pub exclude: Vec<Pattern>,
     pub public_headers: Vec<Pattern>,
     /// Command lines that are known to work, for stage two to start from.
@@ -163,7 +166,7 @@ fn parse(text: &str, folder: &Path) -> Result<Settings, Mistake> {
             timeout: Duration::from_secs(written.timeout.or(timeout).unwrap_or(TWO_HOURS)),
         });
     }
-    Ok(Settings { checkers, budgets, exclude, public_headers, runs, models, projects })
+    Ok(Settings { checkers, budgets, engine: Engine::default(), exclude, public_headers, runs, models, projects })
 }
 
 fn origin(project: &WrittenProject, folder: &Path) -> Result<Origin, &'static str> {

@@ -14,7 +14,7 @@ use crate::finding::{Candidate, FindingId};
 use crate::graph::{self, CallGraph, Context, Graph, Schedule};
 use crate::ir::{FuncId, Program};
 use crate::library::Library;
-use crate::sparse::{self, Checker, Flows, Graphs, Tally};
+use crate::sparse::{self, Checker, Engine, Flows, Graphs, Tally};
 
 /// What stage one did and did not look at.
 #[derive(Debug, Default, Serialize)]
@@ -53,9 +53,10 @@ pub fn run(
     let calls = CallGraph::new(program);
     let context = Context::new(program, &calls, library);
     let checkers: Vec<_> = checkers::ALL.into_iter().filter(|checker| settings.checks(checker.kind)).collect();
-    let analysed = build_graphs(&context, &checkers, &step);
+    let analysed = build_graphs(&context, &checkers, settings.engine, &step);
     let graphs = analysed.iter().map(|result| result.as_ref().ok().map(|analysed| analysed.graph.clone())).collect();
-    let graphs = Graphs { program, calls: &calls, graphs, effort: settings.budgets.solving.get() };
+    let graphs =
+        Graphs { program, calls: &calls, graphs, effort: settings.budgets.solving.get(), engine: settings.engine };
     let solve = |&function: &FuncId| {
         let solved = analysed[function]
             .as_ref()
@@ -96,7 +97,7 @@ pub fn run(
 
 /// The inferred triples of the project's functions, or of those with this name.
 pub fn specs(program: &Program, library: &Library, name: Option<&str>) -> Vec<String> {
-    let analysed = build_graphs(&Context::new(program, &CallGraph::new(program), library), &[], &|| ());
+    let analysed = build_graphs(&Context::new(program, &CallGraph::new(program), library), &[], Engine::Fused, &|| ());
     let is_wanted = |&function: &FuncId| {
         program.is_subject(function) && name.is_none_or(|name| program.functions[function].name == name)
     };
@@ -109,6 +110,7 @@ pub fn specs(program: &Program, library: &Library, name: Option<&str>) -> Vec<St
 fn build_graphs(
     context: &Context,
     checkers: &[&'static Checker],
+    engine: Engine,
     step: &(dyn Fn() + Sync),
 ) -> IndexVec<FuncId, Result<Analysed, String>> {
     let (program, calls) = (context.program, context.calls);
@@ -128,7 +130,7 @@ fn build_graphs(
         let mut flows =
             if program.is_subject(function) { sparse::search(program, &mut draft, checkers) } else { Flows::default() };
         let was_cut = draft.was_cut;
-        Analysed { graph: Arc::new(draft.finish(flows.terms())), flows, was_cut }
+        Analysed { graph: Arc::new(engine.finish(draft, &mut flows)), flows, was_cut }
     };
     schedule.run(&|function| {
         if program.functions[function].body.is_some() && !program.is_client(function) {
@@ -152,7 +154,7 @@ fn solve_sequences(
     let analyse = |sequence| {
         let mut draft = graph::build_sequence(context, sequence);
         let mut flows = sparse::search_sequence(program, &mut draft, sequence, checkers);
-        solve(graphs, &Analysed { graph: Arc::new(draft.finish(flows.terms())), flows, was_cut: false })
+        solve(graphs, &Analysed { graph: Arc::new(graphs.engine.finish(draft, &mut flows)), flows, was_cut: false })
     };
     let sequences = graph::match_states(program, &public);
     sequences.par_iter().map(|sequence| guarded(|| analyse(sequence))).collect()

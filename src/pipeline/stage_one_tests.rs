@@ -8,6 +8,7 @@ use crate::finding::Candidate;
 use crate::ir::Program;
 use crate::library::Library;
 use crate::llvm::testing::program_from_source;
+use crate::sparse::Engine;
 
 const HEADERS: &str = "#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n";
 
@@ -23,16 +24,27 @@ fn program(file: &str, source: &str) -> Program {
 }
 
 fn candidates(program: &Program) -> Vec<Candidate> {
+    candidates_by(Engine::Fused, program)
+}
+
+fn candidates_by(engine: Engine, program: &Program) -> Vec<Candidate> {
+    let settings = Settings { engine, ..Settings::default() };
     let found = Mutex::new(Vec::new());
     let emit = |candidate| found.lock().unwrap().push(candidate);
-    let coverage = stage_one::run(program, &Library::new(&BTreeMap::new()), &Settings::default(), &|_, _| (), &emit);
+    let coverage = stage_one::run(program, &Library::new(&BTreeMap::new()), &settings, &|_, _| (), &emit);
     assert_eq!((coverage.analysed, coverage.problems), (coverage.total, Vec::new()));
     found.into_inner().unwrap()
 }
 
-/// Every firm candidate must be marked. Guesses need not be.
+/// Every firm candidate must be marked, whichever engine finds it. Guesses need not be.
 fn check(file: &str, source: &str) {
-    let found = candidates(&program(file, source));
+    let program = program(file, source);
+    for engine in [Engine::Fused, Engine::Pinpoint] {
+        check_marks(&candidates_by(engine, &program), source);
+    }
+}
+
+fn check_marks(found: &[Candidate], source: &str) {
     let marked = |word: &str| -> BTreeSet<_> {
         (1..).zip(source.lines()).filter_map(|(line, text)| Some((line, text.split_once(word)?.1))).collect()
     };

@@ -9,14 +9,14 @@ use serde::Serialize;
 use super::query::{Assigned, Budget, Goal, Query, Solution};
 use super::route::Route;
 use super::slice::{FrameId, Instance, Slice};
-use super::{Flow, Standing};
+use super::{Engine, Flow, Standing};
 use crate::finding::Guess;
 use crate::graph::{CallGraph, Definition, Graph, Input};
 use crate::ir::{FuncId, Program, Site, Type};
 use crate::smt::{Term, Var};
 
-const FIRM_BUDGET: Budget = Budget { aside: 800, slice: 2_000, work: 16_000, z3_calls: 1 };
-const GUESS_BUDGET: Budget = Budget { aside: 200, slice: 300, work: 1_000, z3_calls: 0 };
+const FIRM_BUDGET: Budget = Budget { aside: 800, slice: 2_000, work: 16_000, z3_calls: 1, is_eager: false };
+const GUESS_BUDGET: Budget = Budget { aside: 200, slice: 300, work: 1_000, z3_calls: 0, is_eager: false };
 /// How many nodes of an index or divisor are opened at once, to see where it comes from.
 const OPENED_IN_VALUE: usize = 12;
 /// How many callers deep a latent flow is carried.
@@ -31,6 +31,7 @@ pub struct Graphs<'a> {
     pub graphs: IndexVec<FuncId, Option<Arc<Graph>>>,
     /// How many times the usual work a group of flows gets.
     pub effort: u8,
+    pub engine: Engine,
 }
 
 /// How flows and queries fared.
@@ -72,10 +73,11 @@ pub struct Feasible<'a> {
 
 /// The flows of `group`, which belongs to `graph`, that can happen. They are asked about together, as most cannot.
 pub fn judge<'a>(graphs: &'a Graphs, graph: &'a Graph, group: &'a [Flow], tally: &mut Tally) -> Vec<Feasible<'a>> {
-    let firm_budget = FIRM_BUDGET.times(graphs.effort);
+    let [firm_budget, guess_budget] =
+        [FIRM_BUDGET, GUESS_BUDGET].map(|usual| usual.scaled(graphs.effort, graphs.engine));
     let mut is_firm = group.iter().any(|flow| flow.standing == Standing::Firm);
     let route = Route::of(group);
-    let mut query = Query::new(graph, if is_firm { firm_budget } else { GUESS_BUDGET.times(graphs.effort) }, route);
+    let mut query = Query::new(graph, if is_firm { firm_budget } else { guess_budget }, route);
     for flow in group {
         if let Standing::Unproved(value) = flow.standing {
             query.slice.open(&[(Slice::FIRST, value)], OPENED_IN_VALUE);

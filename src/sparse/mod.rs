@@ -5,6 +5,7 @@
 
 mod checker;
 mod describe;
+mod engine;
 mod judge;
 mod naming;
 mod query;
@@ -14,5 +15,6 @@ mod slice;
 
 pub use checker::{Checker, Fault, Source, Standing, Wording};
 pub use describe::describe;
+pub use engine::Engine;
 pub use judge::{Feasible, Graphs, Tally, judge};
 pub use search::{Flow, Flows, search, search_sequence};

@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashSet;
 
-use super::Tally;
 use super::route::Route;
 use super::slice::{Instance, Slice};
+use super::{Engine, Tally};
 use crate::graph::{Definition, Graph, OriginKind, Region};
 use crate::smt::{self, Answer, BinOp, Evaluator, Layer, Model, Node, Term, Var};
 
@@ -14,6 +14,8 @@ const RLIMIT: u32 = 40_000;
 const LARGEST_FOR_Z3: usize = 400;
 /// How many nodes the first round opens. Each round opens half as many again as the last.
 const FIRST_QUOTA: usize = 16;
+/// Whole conditions are far larger than slices, so the engine that solves them gets this many times the budget.
+const EAGER_FACTOR: u32 = 10;
 
 /// How much work a group of flows gets.
 #[derive(Debug, Clone, Copy)]
@@ -25,12 +27,16 @@ pub(super) struct Budget {
     /// Cloned nodes, over all rounds and contexts.
     pub(super) work: usize,
     pub(super) z3_calls: u32,
+    /// The whole condition is cloned at once, up to `slice` nodes.
+    pub(super) is_eager: bool,
 }
 
 impl Budget {
-    pub(super) fn times(self, factor: u8) -> Budget {
-        let [aside, slice, work] = [self.aside, self.slice, self.work].map(|bound| bound * usize::from(factor));
-        Budget { aside, slice, work, z3_calls: self.z3_calls * u32::from(factor) }
+    pub(super) fn scaled(self, effort: u8, engine: Engine) -> Budget {
+        let is_eager = engine == Engine::Pinpoint;
+        let factor = u32::from(effort) * if is_eager { EAGER_FACTOR } else { 1 };
+        let [aside, slice, work] = [self.aside, self.slice, self.work].map(|bound| bound * factor as usize);
+        Budget { aside, slice, work, z3_calls: self.z3_calls * factor, is_eager }
     }
 }
 
@@ -88,6 +94,7 @@ impl<'a> Query<'a> {
         tally: &mut Tally,
     ) -> Option<Solution<'a>> {
         goal.any.iter().chain(&goal.all).for_each(|&condition| self.slice.open_spine(condition));
+        self.slice.eager = if self.budget.is_eager { self.budget.slice } else { 0 };
         let mut quota = FIRST_QUOTA;
         loop {
             self.slice.restart();
@@ -122,14 +129,15 @@ impl<'a> Query<'a> {
             let is_large = self.slice.size() > self.budget.aside;
             let on_route: Vec<_> =
                 closed.iter().copied().filter(|&node| self.route.bears_on(&self.slice, node, is_large)).collect();
-            let is_followed = on_route.is_empty();
+            // Stored clones no longer say which call they came from.
+            let is_followed = if self.budget.is_eager { is_exact } else { on_route.is_empty() };
             if is_large {
                 closed = on_route;
             } else if !is_followed {
                 closed.retain(|&node| on_route.contains(&node) || self.slice.call_of(node).is_none());
             }
             let is_final = closed.is_empty() && self.older.len() == known;
-            if is_final || self.is_spent() || self.slice.size() > self.budget.slice {
+            if is_final || self.is_spent() || self.slice.size() >= self.budget.slice {
                 let choice =
                     choices.iter().position(|&choice| values.eval(&self.slice.terms, choice) == 1).unwrap_or(0);
                 let assigned = support.into_iter().filter_map(|(var, width)| self.assigned(var, width)).collect();
@@ -151,7 +159,9 @@ impl<'a> Query<'a> {
     }
 
     fn decide(&mut self, goal: Term, tally: &mut Tally) -> Answer {
-        let rlimit = if self.budget.z3_calls > 0 && self.slice.size() <= LARGEST_FOR_Z3 { RLIMIT } else { 0 };
+        let factor = if self.budget.is_eager { EAGER_FACTOR } else { 1 };
+        let is_worth_z3 = self.budget.z3_calls > 0 && self.slice.size() <= LARGEST_FOR_Z3 * factor as usize;
+        let rlimit = if is_worth_z3 { RLIMIT * factor } else { 0 };
         let (answer, layer) = smt::solve(&self.slice.terms, goal, &self.model, rlimit);
         match layer {
             Layer::Simplifier => tally.simplified += 1,

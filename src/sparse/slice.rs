@@ -30,6 +30,8 @@ pub(super) struct Slice<'a> {
     variables: Vec<Instance>,
     numbers: FxHashMap<Instance, Var>,
     opened: FxHashSet<Instance>,
+    /// Until it has this many clones, every node counts as opened.
+    pub(super) eager: usize,
     objects: FxHashMap<(FrameId, ObjectId), ObjectId>,
     clones: FxHashMap<Instance, Term>,
     /// What is known of the opened variables that the current clones mention.
@@ -53,6 +55,7 @@ impl<'a> Slice<'a> {
             variables: Vec::new(),
             numbers: FxHashMap::default(),
             opened: FxHashSet::default(),
+            eager: 0,
             objects: FxHashMap::default(),
             clones: FxHashMap::default(),
             facts: Vec::new(),
@@ -102,7 +105,7 @@ impl<'a> Slice<'a> {
             }
             None => self.graph(node.0).terms.size(node.1) > SMALL,
         };
-        has_more && !self.opened.contains(&node)
+        has_more && self.size() >= self.eager && !self.opened.contains(&node)
     }
 
     /// The call that a node is in or, for an import, stands for. The flow's own function and its callers have none.
