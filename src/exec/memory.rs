@@ -4,6 +4,7 @@
 //! stray pointer still names the object that it left.
 
 use std::collections::VecDeque;
+use std::sync::Mutex;
 
 use super::context::Context;
 use super::value::{GARBAGE, Value};
@@ -13,11 +14,14 @@ use crate::smt::{Term, mask};
 
 pub(super) struct Memory<'p> {
     program: &'p Program,
+    spares: &'p SpareSpaces,
     /// Object 0 is the space around null, and the globals follow. Those from `count` on are spare buffers.
     objects: Vec<Object>,
     count: usize,
     /// The globals that the next run must start afresh.
     changed_globals: Vec<usize>,
+    /// The constant ones that have contents, which they keep from run to run.
+    loaded_constants: Vec<usize>,
     /// Stack objects whose calls have returned, oldest first.
     returned: VecDeque<usize>,
     /// Whether one of those was used again, which hides dangling pointers to it.
@@ -25,6 +29,10 @@ pub(super) struct Memory<'p> {
     /// The bytes given contents in this run.
     pub filled: u64,
 }
+
+/// Address spaces that are as new again. Making one takes a step for each global, which a short search cannot afford.
+#[derive(Default)]
+pub(super) struct SpareSpaces(Mutex<Vec<Vec<Object>>>);
 
 #[derive(Default)]
 pub(super) struct Object {
@@ -103,8 +111,17 @@ pub(super) fn function_address(function: FuncId) -> u64 {
     FIRST_FUNCTION + 16 * function.index() as u64
 }
 
+impl Drop for Memory<'_> {
+    fn drop(&mut self) {
+        self.changed_globals.append(&mut self.loaded_constants);
+        self.reset();
+        self.objects.truncate(self.count);
+        self.spares.0.lock().expect("no panic holds this lock").push(std::mem::take(&mut self.objects));
+    }
+}
+
 impl<'p> Memory<'p> {
-    pub(super) fn new(program: &'p Program) -> Memory<'p> {
+    pub(super) fn new(program: &'p Program, spares: &'p SpareSpaces) -> Memory<'p> {
         let globals = program.globals.iter().map(|global| Object {
             size: if global.initializer.is_some() { global.size } else { global.size.max(FOREIGN_SIZE) }
                 .min(MAX_OBJECT_SIZE) as u32,
@@ -112,12 +129,15 @@ impl<'p> Memory<'p> {
             is_zeroed: true,
             ..Object::default()
         });
-        let objects: Vec<Object> = std::iter::once(Object::default()).chain(globals).collect();
+        let spare = spares.0.lock().expect("no panic holds this lock").pop();
+        let objects = spare.unwrap_or_else(|| std::iter::once(Object::default()).chain(globals).collect());
         Memory {
             program,
+            spares,
             count: objects.len(),
             objects,
             changed_globals: Vec::new(),
+            loaded_constants: Vec::new(),
             returned: VecDeque::new(),
             has_reused_stack: false,
             filled: 0,
@@ -129,7 +149,7 @@ impl<'p> Memory<'p> {
         for global in self.changed_globals.drain(..) {
             self.objects[global].forget();
         }
-        let first = self.program.globals.len() + 1;
+        let first = self.first_made();
         self.objects[first..self.count].iter_mut().for_each(Object::forget);
         self.count = first;
         self.returned.clear();
@@ -148,6 +168,16 @@ impl<'p> Memory<'p> {
 
     pub(super) fn objects(&self) -> &[Object] {
         &self.objects[..self.count]
+    }
+
+    /// The number of the first object that is not there from the start.
+    pub(super) fn first_made(&self) -> usize {
+        self.program.globals.len() + 1
+    }
+
+    /// The objects that this run may have written.
+    pub(super) fn written(&self) -> impl Iterator<Item = &Object> {
+        self.changed_globals.iter().map(|&id| &self.objects[id]).chain(&self.objects()[self.first_made()..])
     }
 
     /// The object that `address` is in or near.
@@ -231,9 +261,7 @@ impl<'p> Memory<'p> {
         if before > 0 || global.is_none() {
             return;
         }
-        if object.storage != (Storage::Global { is_constant: true }) {
-            self.changed_globals.push(id);
-        }
+        if object.is_constant() { &mut self.loaded_constants } else { &mut self.changed_globals }.push(id);
         let Some(initializer) = initializer else {
             return (0..extent).for_each(|offset| object.store(offset, Value::with_term(0, Value::OPAQUE), 1));
         };

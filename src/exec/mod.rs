@@ -24,7 +24,7 @@ mod value;
 
 use self::image::Image;
 use self::machine::Machine;
-pub use self::outcome::{Discovery, End, Exploration, Fault, Outcome, Run, Stop};
+pub use self::outcome::{Approach, Discovery, End, Ending, Exploration, Fault, Miss, Outcome, Run, Stop};
 use self::search::{Routes, Search};
 use self::targets::Targets;
 use crate::finding::{Candidate, Witness};
@@ -37,17 +37,28 @@ pub struct Executor<'p> {
     routes: Routes,
 }
 
+/// What to explore.
+#[derive(Clone, Copy)]
+pub struct Plan<'a> {
+    /// The first runs. There is at least one, and all have one entry: the same `main`, or the same calls.
+    pub seeds: &'a [Witness],
+    /// The contents of files that the entry may or may not accept, likeliest first.
+    pub samples: &'a [Vec<u8>],
+    /// With none, only faults on the way are looked for.
+    pub candidates: &'a [&'a Candidate],
+    /// A unit is about one instruction. The search ends sooner if it stops making progress.
+    pub budget: u64,
+}
+
 impl<'p> Executor<'p> {
     pub fn new(program: &'p Program, library: &'p Library) -> Executor<'p> {
         let image = Image::new(program, library);
         Executor { routes: Routes::new(&image), image }
     }
 
-    /// Searches the runs of one entry for each candidate's fault. There is at least one seed, and all have that entry:
-    /// the same `main`, or the same calls. A unit of `budget` is about one instruction; the search ends sooner if it
-    /// stops making progress. With no candidates, it looks only for faults on the way.
-    pub fn explore(&self, seeds: &[Witness], candidates: &[&Candidate], budget: u64) -> Exploration {
-        Search::new(&self.image, &self.routes, &seeds[0].entry, candidates).explore(seeds, budget)
+    /// Searches the runs of one entry for each candidate's fault.
+    pub fn explore(&self, plan: Plan) -> Exploration {
+        Search::new(&self.image, &self.routes, plan).explore()
     }
 
     /// Runs `witness` as it is, for at most `step_limit` instructions.

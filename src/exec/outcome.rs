@@ -1,5 +1,8 @@
 //! What execution found out.
 
+use std::cmp::Reverse;
+use std::fmt;
+
 use crate::finding::{Kind, Witness};
 use crate::ir::Site;
 
@@ -10,6 +13,8 @@ pub struct Exploration {
     pub outcomes: Vec<Outcome>,
     /// The faults met on the way, one for each kind and line that no candidate has. A client with candidates has none.
     pub discoveries: Vec<Discovery>,
+    /// The runs that got furthest: the one on the best sample, if one was accepted, and the one with the most code.
+    pub richest: Vec<Witness>,
     pub runs: u64,
     /// The part of the budget that was spent.
     pub work: u64,
@@ -23,7 +28,7 @@ pub enum Outcome {
     Unchecked(Witness),
     /// No run from this `main` faults there. It says nothing of other entries.
     Impossible(String),
-    Stopped(Stop),
+    Missed(Miss),
 }
 
 #[derive(Debug, Clone)]
@@ -38,17 +43,69 @@ pub struct Discovery {
     pub witness: Witness,
 }
 
-/// Every reason for which an exploration neither reaches a fault nor rules it out.
+/// Why an exploration neither reached a fault nor ruled it out.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Miss {
+    pub approach: Approach,
+    pub ending: Ending,
+    /// What the executor could not do that kept runs from getting further.
+    pub hindrance: Option<Stop>,
+}
+
+/// How near the runs came, worst first.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Approach {
+    NoRoute,
+    Far,
+    /// They turned away at `place`, so many branches before the faulty line.
+    Near {
+        branches: Reverse<u32>,
+        place: String,
+    },
+    Passed,
+}
+
+/// Why a search ended.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Ending {
+    Budget,
+    Stalled,
+    /// No fork was left, and the entry is a client.
+    OneSequence,
+    /// No fork was left, but the runs may not be all there are.
+    Inexact(Stop),
+}
+
+impl Miss {
+    /// The first of those that came nearest.
+    pub fn nearest<'m>(misses: impl IntoIterator<Item = &'m Miss>) -> Option<&'m Miss> {
+        misses.into_iter().min_by_key(|miss| Reverse(&miss.approach))
+    }
+}
+
+impl fmt::Display for Miss {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match &self.approach {
+            Approach::NoRoute => return write!(f, "no call leads from the entry to the fault"),
+            Approach::Far => write!(f, "no run got near the faulty line"),
+            Approach::Near { place, .. } => write!(f, "no run got from {place} to the faulty line"),
+            Approach::Passed => write!(f, "runs got to the faulty line, but none faulted there"),
+        }?;
+        match &self.ending {
+            Ending::Budget => write!(f, "; the search spent its budget"),
+            Ending::Stalled => write!(f, "; the search stopped finding new code"),
+            Ending::OneSequence => {
+                write!(f, "; this call sequence has no other input to try, but another sequence may")
+            }
+            Ending::Inexact(stop) => write!(f, "; no other input is left to try, which is no proof, as {stop}"),
+        }?;
+        self.hindrance.iter().try_for_each(|stop| write!(f, "; {stop}"))
+    }
+}
+
+/// Every reason for which a run is given up, or cannot be part of a proof.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, thiserror::Error)]
 pub enum Stop {
-    #[error("no call leads from the entry to the fault")]
-    NoRoute,
-    #[error("the search ended before any run got to the faulty line")]
-    SinkNotReached,
-    #[error("runs got to the faulty line, but the search ended before one faulted there")]
-    SinkPassed,
-    #[error("this call sequence does not fault there, but another may")]
-    OneSequence,
     #[error("a run has a similar fault, but of another kind or at another place")]
     SimilarFault,
     #[error("a run exceeded its bound on steps")]

@@ -21,6 +21,8 @@ pub(super) struct Symbols {
     variable_lists: FxHashMap<Term, Rc<[Var]>>,
     byte_sets: FxHashMap<Term, ByteSet>,
     narrower: Narrower,
+    /// The shadows of the results of operations.
+    results: FxHashMap<(Operation, u64, u64), Term>,
     /// Effort spent on terms, in the budget's units.
     pub work: u64,
 }
@@ -32,10 +34,25 @@ enum Support {
     Many,
 }
 
+/// An operator, its width, and which of its two operands are terms and not bits.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Operation(Operator, u8, [bool; 2]);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Operator {
+    Binary(BinOp),
+    Compare(CompareOp),
+    Resize,
+    SignExtend,
+}
+
+/// Past this many, the results of operations are forgotten.
+const MAX_RESULTS: usize = 200_000;
 /// Larger terms, such as checksums, are not worth solving for: their values become opaque.
 const MAX_TERM_SIZE: u32 = 600;
-/// The cost of building one term.
-const TERM_WORK: u64 = 6;
+/// The cost of building one term, and of finding one that was built before.
+const TERM_WORK: u64 = 12;
+const RECALL_WORK: u64 = 4;
 
 impl Symbols {
     pub(super) fn new() -> Symbols {
@@ -48,6 +65,7 @@ impl Symbols {
             variable_lists: FxHashMap::default(),
             byte_sets: FxHashMap::default(),
             narrower: Narrower::default(),
+            results: FxHashMap::default(),
             work: 0,
         }
     }
@@ -101,16 +119,44 @@ impl Symbols {
         }
     }
 
+    /// The value `bits`, shadowed as `compute` shadows it. Runs mostly repeat each other, so that is seldom called.
+    #[inline(always)]
+    fn remembered(
+        &mut self,
+        bits: u64,
+        (operator, width, operands): (Operator, u32, [Value; 2]),
+        compute: impl FnOnce(&mut Symbols) -> Value,
+    ) -> Value {
+        if !operands.iter().any(|operand| operand.has_term()) {
+            let is_concrete = operands.iter().all(|operand| operand.is_concrete());
+            return Value::with_term(bits, if is_concrete { Value::CONCRETE } else { Value::OPAQUE });
+        }
+        let [a, b] = operands.map(|value| if value.is_concrete() { value.bits } else { value.term.index() as u64 });
+        let key = (Operation(operator, width as u8, operands.map(Value::is_concrete)), a, b);
+        if let Some(&term) = self.results.get(&key) {
+            self.work += RECALL_WORK;
+            return Value::with_term(bits, term);
+        }
+        if self.results.len() >= MAX_RESULTS {
+            self.results.clear();
+        }
+        let result = compute(self);
+        self.results.insert(key, result.term);
+        result
+    }
+
     pub(super) fn binary(&mut self, op: BinOp, a: Value, b: Value, width: u32) -> Value {
         let bits = op.apply(a.bits & mask(width), b.bits & mask(width), width);
-        let a = match op {
-            _ if !b.is_concrete() => a,
-            BinOp::And => self.narrowed(a, b.bits),
-            BinOp::Shl if b.bits < 64 => self.narrowed(a, mask(width) >> b.bits),
-            BinOp::LShr if b.bits < 64 => self.narrowed(a, mask(width) << b.bits),
-            _ => a,
-        };
-        self.derive(bits, [(a, width), (b, width)], |terms, [a, b]| terms.binary(op, a, b))
+        self.remembered(bits, (Operator::Binary(op), width, [a, b]), |symbols| {
+            let a = match op {
+                _ if !b.is_concrete() => a,
+                BinOp::And => symbols.narrowed(a, b.bits),
+                BinOp::Shl if b.bits < 64 => symbols.narrowed(a, mask(width) >> b.bits),
+                BinOp::LShr if b.bits < 64 => symbols.narrowed(a, mask(width) << b.bits),
+                _ => a,
+            };
+            symbols.derive(bits, [(a, width), (b, width)], |terms, [a, b]| terms.binary(op, a, b))
+        })
     }
 
     /// `value`, with a term that is right only for the `wanted` bits.
@@ -126,13 +172,16 @@ impl Symbols {
 
     pub(super) fn compare(&mut self, op: CompareOp, a: Value, b: Value, width: u32) -> Value {
         let bits = holds(op, a.bits & mask(width), b.bits & mask(width), width).into();
-        self.derive(bits, [(a, width), (b, width)], |terms, [a, b]| match op {
+        let build = |terms: &mut Terms, [a, b]: [Term; 2]| match op {
             CompareOp::Eq => terms.eq(a, b),
             CompareOp::Ne => terms.ne(a, b),
             CompareOp::ULt => terms.ult(a, b),
             CompareOp::ULe => terms.ule(a, b),
             CompareOp::SLt => terms.slt(a, b),
             CompareOp::SLe => terms.sle(a, b),
+        };
+        self.remembered(bits, (Operator::Compare(op), width, [a, b]), |symbols| {
+            symbols.derive(bits, [(a, width), (b, width)], build)
         })
     }
 
@@ -145,15 +194,21 @@ impl Symbols {
     }
 
     pub(super) fn resize(&mut self, value: Value, width: u32) -> Value {
-        let is_cut = value.has_term() && width < self.terms.width(value.term);
-        let kept = if is_cut { self.narrowed(value, mask(width)) } else { value };
-        let resized = self.derive(value.bits & mask(width), [(kept, width)], |_, [term]| term);
+        let bits = value.bits & mask(width);
+        let resized = self.remembered(bits, (Operator::Resize, width, [value, Value::ZERO]), |symbols| {
+            let is_cut = width < symbols.terms.width(value.term);
+            let kept = if is_cut { symbols.narrowed(value, mask(width)) } else { value };
+            symbols.derive(bits, [(kept, width)], |_, [term]| term)
+        });
         Value { unset: value.unset & mask(width), ..resized }
     }
 
     pub(super) fn sign_extend(&mut self, value: Value, from: u32, to: u32) -> Value {
         let extend = |bits| signed(bits, from) as u64 & mask(to);
-        let extended = self.derive(extend(value.bits), [(value, from)], |terms, [term]| terms.sign_extend(term, to));
+        let (bits, operands) = (extend(value.bits), [value, Value::of(from.into())]);
+        let extended = self.remembered(bits, (Operator::SignExtend, to, operands), |symbols| {
+            symbols.derive(bits, [(value, from)], |terms, [term]| terms.sign_extend(term, to))
+        });
         Value { unset: extend(value.unset), ..extended }
     }
 

@@ -16,7 +16,7 @@ use crate::capture::Input;
 use crate::finding::{Candidate, Finding, FindingId, Kind, Verdict};
 use crate::report::{self, Record, Report, Share, Sources, Summary};
 use crate::sandbox::Sandbox;
-use crate::validate::{Audit, validate};
+use crate::validate::{Audit, Effort, validate};
 
 pub struct Request<'a> {
     pub input: &'a Input,
@@ -69,7 +69,8 @@ pub(super) fn audit_of(
         subject.project.name = name.to_owned();
     }
     let mut stopwatch = subject.stopwatch.clone();
-    let (mut findings, coverage) = run_stages(&subject, supply, discovers, request, output, &mut stopwatch, progress)?;
+    let (mut findings, coverage, effort) =
+        run_stages(&subject, supply, discovers, request, output, &mut stopwatch, progress)?;
     findings.sort_by(|a, b| a.candidate.id.cmp(&b.candidate.id));
     output.write_candidates(findings.iter().map(|finding| &finding.candidate))?;
 
@@ -78,6 +79,7 @@ pub(super) fn audit_of(
     summary.functions = Share { total: coverage.total + subject.lost_functions, analysed: coverage.analysed };
     summary.problems.extend(coverage.problems.iter().cloned());
     summary.stage_one = serde_json::to_value(&coverage)?;
+    summary.stage_two = serde_json::to_value(effort)?;
     summary.stages = stopwatch.costs;
     if coverage.analysed == 0 {
         summary.failure.get_or_insert("no function could be analysed; see the problems in summary.json".to_owned());
@@ -100,7 +102,7 @@ fn run_stages(
     output: &Output,
     stopwatch: &mut Stopwatch,
     progress: Progress,
-) -> Result<(Vec<Finding>, Coverage)> {
+) -> Result<(Vec<Finding>, Coverage, Effort)> {
     let (sender, receiver) = channel::bounded(BACKLOG);
     let (emitted, judged) = (AtomicUsize::new(0), AtomicUsize::new(0));
     let on_finding = |finding: &Finding| {
@@ -110,7 +112,7 @@ fn run_stages(
     };
     let stage_two = || {
         if request.static_only {
-            return Ok(receiver.into_iter().map(unjudged).collect());
+            return Ok((receiver.into_iter().map(unjudged).collect(), Effort::default()));
         }
         let Subject { project, program, library, .. } = subject;
         let is_whole = subject.units.analysed == subject.units.total
@@ -141,11 +143,11 @@ fn run_stages(
         if !request.static_only {
             progress(Stage::Reproduce, 0, emitted.load(Ordering::Relaxed));
         }
-        let findings = stage_two.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?;
+        let (findings, effort) = stage_two.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?;
         if !request.static_only {
             stopwatch.ended(Stage::Reproduce);
         }
-        Ok((findings, coverage))
+        Ok((findings, coverage, effort))
     })
 }
 

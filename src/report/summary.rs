@@ -30,6 +30,9 @@ pub struct Summary {
     pub problems: Vec<String>,
     /// Stage one's own counters: queries by the layer that decided them, and what its budgets cut.
     pub stage_one: serde_json::Value,
+    /// Stage two's: what it spent, and what its budget cut.
+    #[serde(default)]
+    pub stage_two: serde_json::Value,
     pub stages: Vec<StageCost>,
 }
 

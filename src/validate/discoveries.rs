@@ -6,11 +6,11 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use rayon::prelude::*;
 
 use super::Validator;
 use super::conduct::FEW_FUNCTIONS;
 use super::entries::Entries;
+use super::explore::Run;
 use super::routes::Case;
 use super::verdict::judge;
 use crate::exec::Discovery;
@@ -43,39 +43,48 @@ impl Validator<'_> {
     /// Gives each lead to the open cases of its kind and line, and adds a case where none is then confirmed.
     pub(super) fn follow_leads(&self, cases: &mut Vec<Case>, leads: Vec<Lead>) -> Result<()> {
         let line_of = |kind, place: &Place| (kind, place.file.clone(), place.line);
-        let is_confirmed = |case: &Case| judge(case).verdict == Verdict::Confirmed;
-        let mut lines: BTreeMap<_, (Vec<Lead>, Vec<&mut Case>)> = BTreeMap::new();
+        let mut lines: BTreeMap<_, (Vec<Lead>, Vec<usize>)> = BTreeMap::new();
         for lead in leads.into_iter().filter(|(discovery, _)| self.is_worth_following(discovery)) {
             let line = line_of(lead.0.kind, &Place::of(self.program, lead.0.sink));
             lines.entry(line).or_default().0.push(lead);
         }
-        for case in cases.iter_mut() {
+        for (at, case) in cases.iter().enumerate() {
             if let Some((_, there)) = lines.get_mut(&line_of(case.candidate.kind, &case.candidate.place)) {
-                there.push(case);
+                there.push(at);
             }
         }
-        let open = lines.into_values().filter(|(_, there)| !there.iter().any(|case| is_confirmed(case)));
-        let follow = |(mut leads, mut there): (Vec<Lead>, Vec<&mut Case>)| {
+        lines.retain(|_, (_, there)| there.iter().all(|&at| judge(&cases[at]).verdict != Verdict::Confirmed));
+
+        // Each line's tries: a lead, with the case that it may confirm or else a candidate of its own.
+        let mut open = Vec::new();
+        for (leads, there) in lines.values_mut().take(LINES) {
             leads.sort_by_key(|(discovery, _)| discovery.witness.failures.len());
-            for (discovery, sequence) in leads.iter().take(LEADS_FOR_LINE) {
-                let replay = |candidate: &Candidate| self.replay(candidate, &discovery.witness, sequence.as_ref());
-                for case in &mut there {
-                    let attempt = replay(&case.candidate)?;
-                    if attempt.is_proof() {
-                        case.attempts.push(attempt);
-                        return Ok(None);
-                    }
-                }
-                let candidate = self.candidate_for(discovery);
-                let attempt = replay(&candidate)?;
-                if attempt.is_proof() {
-                    return Ok(Some(Case { candidate, entries: Entries::default(), attempts: vec![attempt] }));
+            let mut tries = Vec::new();
+            for lead in leads.iter().take(LEADS_FOR_LINE) {
+                tries.extend(there.iter().map(|&at| (lead, Some(at), cases[at].candidate.clone())));
+                tries.push((lead, None, self.candidate_for(&lead.0)));
+            }
+            open.push(tries.into_iter());
+        }
+        let mut found = Vec::new();
+        while !open.is_empty() {
+            let (tries, rest): (Vec<_>, Vec<_>) = open.into_iter().filter_map(|mut it| Some((it.next()?, it))).unzip();
+            let runs = tries.iter().map(|((discovery, sequence), _, candidate)| Run {
+                candidate,
+                witness: &discovery.witness,
+                sequence: sequence.as_ref(),
+            });
+            let attempts = self.replay_all(&runs.collect::<Vec<_>>())?;
+            open = Vec::new();
+            for (((_, at, candidate), rest), attempt) in tries.into_iter().zip(rest).zip(attempts) {
+                match at {
+                    _ if !attempt.is_proof() => open.push(rest),
+                    Some(at) => cases[at].attempts.push(attempt),
+                    None => found.push(Case { candidate, entries: Entries::default(), attempts: vec![attempt] }),
                 }
             }
-            Ok(None)
-        };
-        let open: Vec<_> = open.take(LINES).collect();
-        let found: Vec<Case> = open.into_par_iter().map(follow).filter_map(Result::transpose).collect::<Result<_>>()?;
+        }
+        found.sort_by(|a, b| a.candidate.place.cmp(&b.candidate.place));
 
         // Those in one function differ only in their lines, which an id must not depend on.
         for mut case in found {

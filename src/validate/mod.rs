@@ -1,21 +1,27 @@
 //! Stage two: finds a run for each candidate, replays it natively, and gives the verdict.
 
+mod budget;
 mod conduct;
 mod discoveries;
 mod entries;
 mod evidence;
+mod explore;
 mod known_runs;
 mod precedent;
 mod routes;
+mod samples;
 mod search;
 mod trial;
 mod verdict;
 
 use std::path::Path;
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 
+pub use self::budget::Effort;
+use self::budget::Ledger;
 use self::precedent::Precedents;
 use crate::capture::{Clang, Project};
 use crate::exec::Executor;
@@ -52,7 +58,7 @@ pub fn validate(
     audit: &Audit,
     candidates: impl IntoIterator<Item = Candidate>,
     on_finding: &(dyn Fn(&Finding) + Sync),
-) -> Result<Vec<Finding>> {
+) -> Result<(Vec<Finding>, Effort)> {
     let mut candidates: Vec<Candidate> = candidates.into_iter().collect();
     candidates.sort_by(|a, b| (a.guess, &a.id).cmp(&(b.guess, &b.id)));
 
@@ -68,10 +74,13 @@ pub fn validate(
         planner: BuildPlanner::new(project, program, library),
         workshop: Workshop::new(&clang, &sandbox, scratch.path()),
         precedents: Precedents::new(project, program),
+        samples: samples::samples_under(&project.root),
+        ledger: Mutex::new(Ledger::new(project, program)),
     };
     let mut findings = validator.settle(candidates, on_finding)?;
     findings.sort_by(|a, b| a.candidate.id.cmp(&b.candidate.id));
-    Ok(findings)
+    let effort = validator.ledger().effort.clone();
+    Ok((findings, effort))
 }
 
 struct Validator<'a> {
@@ -83,4 +92,13 @@ struct Validator<'a> {
     planner: BuildPlanner<'a>,
     workshop: Workshop<'a>,
     precedents: Precedents<'a>,
+    samples: Vec<Vec<u8>>,
+    ledger: Mutex<Ledger<'a>>,
+}
+
+impl<'a> Validator<'a> {
+    /// Not for use within a parallel step, whose order varies.
+    fn ledger(&self) -> MutexGuard<'_, Ledger<'a>> {
+        self.ledger.lock().expect("no panic holds this lock")
+    }
 }

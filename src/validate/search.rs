@@ -34,26 +34,24 @@ const STEPS: u64 = 1_000_000;
 type Target = (Witness, Option<Sequence>);
 
 impl Validator<'_> {
-    /// Shares `time` on each core among the entries with the most open cases.
-    pub(super) fn search(
-        &self,
-        cases: &[(usize, &Case)],
-        known_runs: &[Witness],
-        time: Duration,
-    ) -> Result<Vec<Attempts>> {
+    /// Shares `time` on each core among the entries with the most open cases. A program starts from its first of `runs`
+    /// that has data to vary.
+    pub(super) fn search(&self, cases: &[(usize, &Case)], runs: &[Witness], time: Duration) -> Result<Attempts> {
         let target = |case: &Case| {
             let Some(&function) = case.entries.mains.iter().find(|&&main| self.program.is_subject(main)) else {
                 return case.entries.sequences.first().map(|sequence| (sequence.seed.clone(), Some(sequence.clone())));
             };
             let on_file = || Witness::new(Entry::Main { function, arguments: vec![Sequence::HARMLESS_TEXT.into()] });
-            Some((known_runs.iter().find(|run| run.starts_at(function)).cloned().unwrap_or_else(on_file), None))
+            let has_data = |run: &&Witness| run.starts_at(function) && !(run.files.is_empty() && run.stdin.is_empty());
+            Some((runs.iter().find(has_data).cloned().unwrap_or_else(on_file), None))
         };
         let mut groups = group_by(cases, |case| target(case).filter(|_| KINDS.contains(&case.candidate.kind)));
         groups.sort_by_key(|(_, group)| Reverse(group.len()));
         let cores = rayon::current_num_threads();
         groups.truncate(cores * (time.as_secs() / SHORTEST_CAMPAIGN.as_secs()).max(1) as usize);
         let share = time / groups.len().div_ceil(cores).max(1) as u32;
-        groups.par_iter().with_max_len(1).map(|(target, group)| self.campaign(target, group, share)).collect()
+        let campaigns = groups.par_iter().with_max_len(1).map(|(target, group)| self.campaign(target, group, share));
+        Ok(campaigns.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
     fn campaign(&self, (run, sequence): &Target, group: &[(usize, &Case)], time: Duration) -> Result<Attempts> {
@@ -67,7 +65,7 @@ impl Validator<'_> {
         };
         let kind = Kind::OutOfBounds;
         let (recipe, scenario) = (self.planner.recipe(run, driver.as_ref(), kind), Scenario::new(run, kind));
-        let seeds = run.files.values().chain([&run.stdin]).cloned().collect();
+        let seeds = run.files.values().chain([&run.stdin]).chain(&self.samples).cloned().collect();
         let crashes = match self.workshop.fuzz(Campaign { recipe, scenario, input, seeds, time }) {
             Err(ReplayError::Unfit(why)) => {
                 return Ok(group

@@ -1,7 +1,7 @@
 //! The one function that gives a verdict.
 
 use super::routes::Case;
-use crate::exec::Stop;
+use crate::exec::Miss;
 use crate::finding::{Verdict, Witness};
 use crate::replay::{Bundle, Log};
 use crate::witness::Sequence;
@@ -15,7 +15,7 @@ pub(super) enum Attempt {
     /// There was a run, and it is no evidence.
     Rejected(String),
     /// The executor found no run from a program, or from this sequence.
-    Missed(Stop, Option<Box<Sequence>>),
+    Missed(Miss, Option<Box<Sequence>>),
     /// Nothing was tried.
     Stopped(String),
     /// A note for the reason, since what a timed search finds depends on the machine.
@@ -44,13 +44,13 @@ pub(super) struct Judgement<'c> {
 
 pub(super) fn judge(case: &Case) -> Judgement<'_> {
     let (mut reproductions, mut proofs, mut rejections, mut stops) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    let mut note = String::new();
+    let (mut misses, mut note) = (Vec::new(), String::new());
     for attempt in &case.attempts {
         match attempt {
             Attempt::Reproduced(reproduction) => reproductions.push(&**reproduction),
             Attempt::Impossible(why) => proofs.push(why),
             Attempt::Rejected(why) => rejections.push(why.clone()),
-            Attempt::Missed(stop, _) => stops.push(stop.to_string()),
+            Attempt::Missed(miss, _) => misses.push(miss),
             Attempt::Stopped(why) => stops.push(why.clone()),
             Attempt::Searched(how) => note = format!(" ({how})"),
         }
@@ -63,6 +63,7 @@ pub(super) fn judge(case: &Case) -> Judgement<'_> {
         return Judgement { verdict, reason: reason + &note, reproduction: Some(best) };
     }
 
+    stops.splice(..0, Miss::nearest(misses).map(Miss::to_string));
     let entries = &case.entries;
     let is_ruled_out = !proofs.is_empty() && proofs.len() == entries.mains.len();
     let (verdict, reason) = match (&entries.other_callers, rejections.first().or(stops.first())) {

@@ -67,29 +67,34 @@ impl Machine<'_> {
     }
 
     fn lost(&mut self, roots: &[u64]) -> Lost {
-        let objects = self.memory.objects();
+        let (objects, first) = (self.memory.objects(), self.memory.first_made());
         let is_heap = |object: &Object| matches!(object.storage, Storage::Heap(_)) && object.state == State::Live;
         let mut descriptors = self.process.unwrapped_descriptors();
-        if descriptors.is_empty() && !objects.iter().any(is_heap) {
+        if descriptors.is_empty() && !objects[first..].iter().any(is_heap) {
             return Lost { blocks: Vec::new(), descriptors };
         }
         let frames = self.callers.iter().chain([&self.frame]);
         let locals = frames.flat_map(|frame| (frame.locals..frame.slots).chain(frame.temporaries()));
         let locals = locals.map(|position| self.stack[position].bits);
-        let variables = objects.iter().filter(|object| !is_heap(object) && !object.is_constant());
+        let variables = self.memory.written().filter(|object| !is_heap(object) && !object.is_constant());
         let mut words: Vec<u64> =
             locals.chain(variables.flat_map(Object::words)).chain(roots.iter().copied()).collect();
-        let mut is_held = vec![false; objects.len()];
+        let mut is_held = vec![false; objects.len() - first];
         while let Some(word) = words.pop() {
             self.symbols.work += 1;
             descriptors.retain(|&(number, _)| word as u32 != number && (word >> 32) as u32 != number);
             let (id, offset) = locate(word);
-            if objects.get(id).is_some_and(|object| is_heap(object) && offset < object.size as usize) && !is_held[id] {
-                is_held[id] = true;
+            if objects.get(id).is_some_and(|object| is_heap(object) && offset < object.size as usize)
+                && !is_held[id - first]
+            {
+                is_held[id - first] = true;
                 words.extend(objects[id].words().filter(|&word| word != 0));
             }
         }
-        Lost { blocks: (0..objects.len()).filter(|&id| is_heap(&objects[id]) && !is_held[id]).collect(), descriptors }
+        Lost {
+            blocks: (first..objects.len()).filter(|&id| is_heap(&objects[id]) && !is_held[id - first]).collect(),
+            descriptors,
+        }
     }
 }
 

@@ -159,7 +159,7 @@ impl<'a> Machine<'a> {
             targets,
             symbols: Symbols::new(),
             contexts: Contexts::default(),
-            memory: Memory::new(image.program),
+            memory: Memory::new(image.program, &image.spare_spaces),
             tables: lookup::Tables::default(),
             switches: decisions::Switches::default(),
             visits: vec![0; image.block_count],

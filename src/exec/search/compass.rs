@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::coverage::Coverage;
 use super::routes::{Distances, Routes};
+use crate::exec::image::BlockIndex;
 use crate::exec::machine::Machine;
 use crate::exec::path::Fork;
 use crate::exec::targets::is_leak;
@@ -60,9 +61,17 @@ impl<'a> Compass<'a> {
             }
             self.overall = self.routes.distances(machine.image, &goals, OVERALL_BLOCKS);
             (self.goals, self.epoch) = (goals, self.epoch + 1);
-            self.work += self.overall.work();
-            self.next_update = now + 10 * self.overall.work();
+            self.work += self.overall.work;
+            self.next_update = now + 10 * self.overall.work;
         }
+    }
+
+    /// Of the blocks that runs have entered, the nearest before `sink`, and how near.
+    pub(super) fn nearest_covered(&mut self, sink: BlockIndex, coverage: &Coverage) -> Option<(BlockIndex, u32)> {
+        let mut walk = self.routes.walk_back([(sink, 0)].into_iter());
+        let nearest = walk.by_ref().take(SINK_BLOCKS).find(|&(block, _)| coverage.has(block));
+        self.work += walk.work;
+        nearest
     }
 
     pub(super) fn distance(&mut self, machine: &Machine, fork: &Fork) -> Option<u32> {
@@ -75,7 +84,7 @@ impl<'a> Compass<'a> {
             measure(self.sinks.entry(target).or_insert_with(|| {
                 let sink = machine.targets.all[target as usize].candidate.goal.sink;
                 let distances = routes.distances(image, &[(sink, 0)], SINK_BLOCKS);
-                self.work += distances.work();
+                self.work += distances.work;
                 distances
             }))
         });

@@ -28,9 +28,9 @@ impl Search<'_> {
     }
 
     /// Dives from the last run. All dives together get at most a third of the work.
-    pub(super) fn dive(&mut self, budget: u64) {
+    pub(super) fn dive(&mut self) {
         let (mut steps_left, mut grown) = (MAX_STEPS, Vec::new());
-        while steps_left > 0 && 3 * self.dive_work < self.work() && !self.may_prove() && !self.is_over(budget) {
+        while steps_left > 0 && 3 * self.dive_work < self.work() && !self.may_prove() && !self.is_over() {
             let before = self.work();
             let novelty = self.step_deeper(&mut grown);
             self.dive_work += self.work() - before;

@@ -6,6 +6,7 @@
 use super::Search;
 use crate::exec::input::{Input, Source, SourceId, Unknown};
 use crate::exec::outcome::End;
+use crate::finding::Witness;
 use crate::smt::Term;
 
 /// The contents of the files in the run that entered the most blocks.
@@ -15,6 +16,7 @@ pub(super) struct Champion {
     blocks: usize,
     steps: u64,
     pub input: Input,
+    pub witness: Option<Witness>,
 }
 
 impl Champion {
@@ -30,7 +32,8 @@ impl Search<'_> {
         let (blocks, steps, best) = (record.blocks.len(), record.steps, &self.champion);
         let is_richer = blocks > best.blocks && (steps < 2 * best.steps || blocks > best.blocks + best.blocks / 32);
         if is_sound && (is_richer || blocks >= best.blocks && steps < best.steps / 2) {
-            self.champion = Champion { run: self.runs, blocks, steps, input: self.machine.input.clone() };
+            let (input, witness) = (self.machine.input.clone(), Some(self.machine.witness(self.entry)));
+            self.champion = Champion { run: self.runs, blocks, steps, input, witness };
         }
     }
 

@@ -1,5 +1,6 @@
 //! The search over one entry's runs: run, pick a fork, solve for an input that takes it, run again.
 
+mod audition;
 mod compass;
 mod coverage;
 mod crowd;
@@ -7,6 +8,7 @@ mod discoveries;
 mod dive;
 mod frontier;
 mod graft;
+mod misses;
 mod realign;
 mod routes;
 mod shortcut;
@@ -18,6 +20,7 @@ mod variations;
 
 use std::collections::BTreeMap;
 
+use self::audition::Auditions;
 use self::compass::Compass;
 use self::coverage::{Coverage, Novelty};
 use self::crowd::Passage;
@@ -25,22 +28,25 @@ use self::frontier::{Frontier, Outlook, Trace};
 use self::graft::Champion;
 pub(super) use self::routes::Routes;
 use self::sightings::{Quality, Quarry, Sighting};
+use super::Plan;
 use super::image::Image;
 use super::input::Input;
 use super::machine::{Incident, Machine};
-use super::outcome::{End, Exploration, Outcome, Stop};
+use super::outcome::{End, Ending, Exploration, Outcome, Stop};
 use super::targets::Targets;
-use crate::finding::{Candidate, Entry, Witness};
-use crate::ir::{FuncId, Symbol};
+use crate::finding::Entry;
+use crate::ir::FuncId;
 
 pub(super) struct Search<'a> {
     machine: Machine<'a>,
+    plan: Plan<'a>,
     entry: &'a Entry,
     constructors: Vec<FuncId>,
     coverage: Coverage,
     compass: Compass<'a>,
     frontier: Frontier,
     champion: Champion,
+    auditions: Auditions,
     sightings: BTreeMap<Quarry, Sighting>,
     /// For each target, how many blocks a run must enter before its sink to be retraced.
     retraced: Vec<u32>,
@@ -51,6 +57,8 @@ pub(super) struct Search<'a> {
     /// The first reason why the runs so far, and the forks still waiting, may not be all there are.
     gap: Option<Stop>,
     has_ended_in_fault: bool,
+    /// How many runs were given up, by reason.
+    given_up: BTreeMap<Stop, u64>,
     runs: u64,
     run_work: u64,
     dive_work: u64,
@@ -59,8 +67,9 @@ pub(super) struct Search<'a> {
     last_progress: u64,
 }
 
-/// The cost of starting a run.
+/// The cost of starting a run, and of looking at it for each target.
 const RUN_WORK: u64 = 600;
+const TARGET_WORK: u64 = 2;
 /// A run may take this many steps more than four times the longest seed's.
 const SPARE_STEPS: u64 = 300_000;
 /// With every target settled, the search goes on for stray faults until it has found nothing new for this long.
@@ -72,31 +81,31 @@ const FAILURES_IN_WITNESS: usize = 2;
 const FAILURES_IN_PROOF: usize = 8;
 
 impl<'a> Search<'a> {
-    pub(super) fn new(
-        image: &'a Image<'a>,
-        routes: &'a Routes,
-        entry: &'a Entry,
-        candidates: &[&'a Candidate],
-    ) -> Self {
+    pub(super) fn new(image: &'a Image<'a>, routes: &'a Routes, plan: Plan<'a>) -> Self {
+        let Plan { seeds, candidates, .. } = plan;
+        let entry = &seeds[0].entry;
         let (constructors, is_certain) = routes.constructors(image.program, entry);
-        let reachable = routes.reachable(image.program, entry, &constructors);
+        let sinks = candidates.iter().map(|candidate| candidate.goal.sink.function);
+        let unrouted = routes.out_of_reach(image.program, entry, &constructors, sinks);
         let mut targets = Targets::new(image, candidates);
-        let is_routed = |candidate: &Candidate| reachable.contains(&Symbol::Function(candidate.goal.sink.function));
-        targets.close((0..candidates.len()).filter(|&index| !is_routed(candidates[index])));
+        targets.close((0..candidates.len()).filter(|&index| unrouted.contains(&candidates[index].goal.sink.function)));
         Search {
             machine: Machine::new(image, targets),
+            plan,
             entry,
             constructors,
             coverage: Coverage::new(image.block_count),
             compass: Compass::new(routes),
             frontier: Frontier::default(),
             champion: Champion::default(),
+            auditions: Auditions::default(),
             sightings: BTreeMap::new(),
             gap: (!is_certain).then_some(Stop::Unsupported("a static constructor that may be linked in")),
             retraced: vec![0; candidates.len()],
             passages: vec![Passage::default(); candidates.len()],
             strays: Vec::new(),
             has_ended_in_fault: false,
+            given_up: BTreeMap::new(),
             runs: 0,
             run_work: 0,
             dive_work: 0,
@@ -105,56 +114,55 @@ impl<'a> Search<'a> {
         }
     }
 
-    pub(super) fn explore(mut self, seeds: &[Witness], budget: u64) -> Exploration {
+    pub(super) fn explore(mut self) -> Exploration {
         let is_routed: Vec<bool> = self.machine.targets.all.iter().map(|target| target.is_open).collect();
-        let is_exhausted = self.search(seeds, budget);
+        let ending = self.search();
         let sighted: Vec<Quarry> = self.sightings.keys().copied().collect();
-        sighted.iter().for_each(|&quarry| self.shrink_sighting(quarry, budget / 6 / sighted.len().max(3) as u64));
+        let allowance = self.plan.budget / 6 / sighted.len().max(3) as u64;
+        sighted.iter().for_each(|&quarry| self.shrink_sighting(quarry, allowance));
         let outcome = |(target, is_routed): (usize, bool)| match self.sightings.remove(&Quarry::Target(target)) {
             Some(Sighting { quality: Quality::Unchecked, witness, .. }) => Outcome::Unchecked(witness),
             Some(Sighting { witness, .. }) => Outcome::Reached(witness),
-            None if !is_routed => Outcome::Stopped(Stop::NoRoute),
-            None => self.without_sighting(target, is_exhausted),
+            None => self.without_sighting(target, is_routed, ending.clone()),
         };
         let outcomes = is_routed.into_iter().enumerate().map(outcome).collect();
         let strays = std::mem::take(&mut self.sightings).into_values().collect();
-        Exploration { outcomes, discoveries: self.discoveries(strays), runs: self.runs, work: self.work() }
+        let richest = [self.auditions.best.take(), self.champion.witness.take()].into_iter().flatten().collect();
+        Exploration { outcomes, discoveries: self.discoveries(strays), richest, runs: self.runs, work: self.work() }
     }
 
-    fn without_sighting(&self, target: usize, is_exhausted: bool) -> Outcome {
-        let was_passed = self.coverage.has(self.machine.targets.all[target].sink);
-        Outcome::Stopped(match (&self.gap, self.entry) {
-            _ if !is_exhausted || self.frontier.has_dropped => {
-                if was_passed {
-                    Stop::SinkPassed
-                } else {
-                    Stop::SinkNotReached
+    /// Why it ended, unless it took every fork.
+    fn search(&mut self) -> Option<Ending> {
+        self.run_seeds();
+        let interval = (self.plan.budget / 8).min(CROWDING_INTERVAL);
+        let (mut next_crowding, mut next_retracing) = (interval, interval);
+        while !self.is_over() {
+            if !self.may_prove() {
+                self.audition();
+                if self.work() > next_crowding {
+                    let before = self.work();
+                    self.crowd_sinks(interval / 2);
+                    next_crowding = self.work() + interval.max(4 * (self.work() - before));
+                }
+                if self.work() > next_retracing {
+                    self.retrace_champion();
+                    next_retracing *= 4;
                 }
             }
-            (Some(gap), _) => gap.clone(),
-            (None, Entry::Client(_)) => Stop::OneSequence,
-            (None, _)
-                if self.strays.iter().any(|it| self.machine.targets.is_similar(target, it, &self.machine.contexts)) =>
-            {
-                Stop::SimilarFault
+            if !self.take_next() {
+                return self.frontier.has_dropped.then_some(Ending::Stalled);
             }
-            (None, Entry::Main { .. }) => {
-                let what = if was_passed { "faults there" } else { "gets there" };
-                let others = if self.has_ended_in_fault { ", though some end at another fault first" } else { "" };
-                return Outcome::Impossible(format!(
-                    "every path from main was executed exactly, and none {what}{others}"
-                ));
-            }
-        })
+        }
+        Some(if self.work() < self.plan.budget { Ending::Stalled } else { Ending::Budget })
     }
 
-    /// Whether it ran out of forks.
-    fn search(&mut self, seeds: &[Witness], budget: u64) -> bool {
+    /// The seeds also show how long a run may take.
+    fn run_seeds(&mut self) {
         let mut longest = 0;
-        self.step_limit = budget / 2;
-        for seed in seeds {
-            if self.is_over(budget) {
-                return false;
+        self.step_limit = self.plan.budget / 2;
+        for seed in self.plan.seeds {
+            if self.is_over() {
+                break;
             }
             if !seed.failures.is_empty() {
                 self.gap.get_or_insert(Stop::PathBound);
@@ -165,39 +173,28 @@ impl<'a> Search<'a> {
             longest = longest.max(self.machine.record.steps);
         }
         self.step_limit = self.step_limit.min(4 * longest + SPARE_STEPS);
-
-        let interval = (budget / 8).min(CROWDING_INTERVAL);
-        let (mut next_crowding, mut next_retracing) = (interval, interval);
-        while !self.is_over(budget) {
-            if self.work() > next_crowding && !self.may_prove() {
-                let before = self.work();
-                self.crowd_sinks(interval / 2);
-                next_crowding = self.work() + interval.max(4 * (self.work() - before));
-            }
-            if self.work() > next_retracing && !self.may_prove() {
-                self.retrace_champion();
-                next_retracing *= 4;
-            }
-            let (frontier, outlook) = &mut self.outlook();
-            let Some((group, pick)) = frontier.pick(outlook) else { return true };
-            let before = self.work();
-            let taken = self.take(&pick);
-            let novelty = taken.unwrap_or(Novelty::None);
-            let effort = 16 * (self.work() - before) / (self.run_work / self.runs);
-            let (frontier, outlook) = &mut self.outlook();
-            frontier.settle(group, effort, novelty, outlook);
-            if taken.is_some() && self.is_worth_a_dive(&pick, novelty) {
-                self.dive(budget);
-            }
-        }
-        false
     }
 
-    fn is_over(&self, budget: u64) -> bool {
-        let targets = &self.machine.targets;
+    /// Tries the most promising fork, if any is left.
+    fn take_next(&mut self) -> bool {
+        let (frontier, outlook) = &mut self.outlook();
+        let Some((group, pick)) = frontier.pick(outlook) else { return false };
+        let before = self.work();
+        let taken = self.take(&pick);
+        let effort = 16 * (self.work() - before) / self.typical_run();
+        let (frontier, outlook) = &mut self.outlook();
+        frontier.settle(group, effort, taken.unwrap_or(Novelty::None), outlook);
+        if taken.is_some_and(|novelty| self.is_worth_a_dive(&pick, novelty)) {
+            self.dive();
+        }
+        true
+    }
+
+    fn is_over(&self) -> bool {
+        let (targets, budget) = (&self.machine.targets, self.plan.budget);
         let is_done = !targets.all.is_empty() && targets.open().next().is_none();
         let patience = match (is_done, self.entry) {
-            (false, _) => self.patience(budget),
+            (false, _) => self.patience(),
             (true, Entry::Main { .. }) => (budget / 12).min(STROLL),
             (true, Entry::Client(_)) => 0,
         };
@@ -205,12 +202,16 @@ impl<'a> Search<'a> {
     }
 
     /// How long to go on without progress: as long as the progress took, and for some hundreds of runs.
-    fn patience(&self, budget: u64) -> u64 {
+    fn patience(&self) -> u64 {
         let (runs, least) = match self.entry {
             Entry::Main { .. } => (600, 10_000_000),
             Entry::Client(_) => (200, 2_000_000),
         };
-        (runs * self.run_work / self.runs.max(1)).max(least).min(budget / 3).max(self.last_progress)
+        (runs * self.typical_run()).max(least).min(self.plan.budget / 3).max(self.last_progress)
+    }
+
+    fn typical_run(&self) -> u64 {
+        self.run_work / self.runs.max(1)
     }
 
     /// Whether running out of forks would still show that no other run exists.
@@ -219,8 +220,8 @@ impl<'a> Search<'a> {
     }
 
     fn outlook(&mut self) -> (&mut Frontier, Outlook<'_, 'a>) {
-        let Search { frontier, machine, coverage, compass, .. } = self;
-        (frontier, Outlook { machine, coverage, compass, typical_run: self.run_work / self.runs })
+        let (typical_run, Search { frontier, machine, coverage, compass, .. }) = (self.typical_run(), self);
+        (frontier, Outlook { machine, coverage, compass, typical_run })
     }
 
     fn work(&self) -> u64 {
@@ -231,13 +232,16 @@ impl<'a> Search<'a> {
         self.machine.max_failures = if self.may_prove() { FAILURES_IN_PROOF } else { FAILURES_IN_WITNESS };
         self.machine.run(self.entry, &self.constructors, input, self.step_limit);
         self.runs += 1;
-        self.run_work += RUN_WORK + self.machine.record.steps;
+        self.run_work += RUN_WORK + TARGET_WORK * self.plan.candidates.len() as u64 + self.machine.record.steps;
     }
 
     /// Takes in what the last run did.
     fn learn(&mut self) -> Novelty {
         self.gap = self.gap.take().or_else(|| self.machine.record.inexact.clone());
         self.has_ended_in_fault |= self.machine.record.end == Some(End::Faulted);
+        if let Some(End::Stopped(why)) = &self.machine.record.end {
+            *self.given_up.entry(why.clone()).or_default() += 1;
+        }
         let (settled, mut novelty) = (self.note_sightings(), self.coverage.add(&self.machine));
         if novelty == Novelty::Block || !settled.is_empty() {
             self.last_progress = self.work();
@@ -248,6 +252,9 @@ impl<'a> Search<'a> {
         // The offspring of a run that was cut short would be as slow.
         if matches!(self.machine.record.end, Some(End::Stopped(Stop::Steps))) && novelty == Novelty::Count {
             novelty = Novelty::None;
+        }
+        if novelty == Novelty::Block {
+            self.note_readers();
         }
         self.retrace();
         self.note_passages();

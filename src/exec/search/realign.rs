@@ -41,8 +41,13 @@ pub(super) fn landmarks(forks: &[Fork], symbols: &mut Symbols) -> Vec<Landmark> 
 impl Search<'_> {
     /// If the last run, which took `pick`, lost its way in a file, runs it again with the rest of the file moved.
     pub(super) fn realign(&mut self, pick: &Pick) -> bool {
+        if self.may_prove() {
+            return false;
+        }
+        let constraints = pick.constraints().iter().zip(&self.machine.record.path.constraints);
+        let shared = constraints.take_while(|(old, new)| old == new).count() as u32;
         let after = |landmarks: &[Landmark]| -> Vec<Landmark> {
-            landmarks.iter().copied().filter(|it| it.position > pick.fork.constraints).collect()
+            landmarks.iter().copied().filter(|it| it.position > shared).collect()
         };
         let (old, new) = (
             after(&pick.trace.landmarks),

@@ -1,13 +1,13 @@
 //! The interprocedural control-flow graph, backwards: what can lead where, and in how many branches.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, BinaryHeap};
+use std::collections::{BTreeSet, BinaryHeap, VecDeque};
 
 use index_vec::IndexVec;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::exec::image::{BlockIndex, Image, block_index};
-use crate::finding::{Effect, Entry};
+use crate::finding::Entry;
 use crate::ir::{Body, FuncId, Linkage, Op, Operand, Program, Site, Symbol, Terminator};
 
 /// Its nodes are the blocks, and then one for each shape of indirect call.
@@ -20,6 +20,9 @@ pub(in crate::exec) struct Routes {
     can_return: Vec<bool>,
     /// The functions and globals that each function's code names.
     mentions: IndexVec<FuncId, Vec<Symbol>>,
+    /// The static constructors of all units.
+    constructors: Vec<FuncId>,
+    has_one_main: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -70,6 +73,9 @@ impl Routes {
                     address_taken.extend(named);
                 }
             }
+            let mut named = FxHashSet::default();
+            mentions[function].retain(|&symbol| named.insert(symbol));
+            mentions[function].shrink_to_fit();
         }
         for symbol in address_taken {
             if let (Symbol::Function(function), Some(to)) = (symbol, entry_of(image, symbol)) {
@@ -83,66 +89,79 @@ impl Routes {
         }
         edges.sort_unstable();
         edges.dedup();
-        let starts =
-            (0..=shape(MAX_ARITY, 1) + 1).map(|node| edges.partition_point(|edge| edge.to < node) as u32).collect();
-        Routes { edges, starts, can_return, mentions }
+        let mut starts = vec![0; shape(MAX_ARITY, 1) as usize + 2];
+        edges.iter().for_each(|edge| starts[edge.to as usize + 1] += 1);
+        (1..starts.len()).for_each(|node| starts[node] += starts[node - 1]);
+        let constructors = program.units.iter().flat_map(|unit| &unit.constructors).copied().collect();
+        let has_one_main = program.functions.iter().filter(|function| function.is_main()).count() == 1;
+        Routes { edges, starts, can_return, mentions, constructors, has_one_main }
     }
 
     /// The static constructors that run before `entry`, and whether that is certain. With several programs in the
     /// project, it takes those of the units that the entry uses.
     pub(in crate::exec) fn constructors(&self, program: &Program, entry: &Entry) -> (Vec<FuncId>, bool) {
-        let all = || program.units.iter().flat_map(|unit| &unit.constructors).copied();
-        let mains = || program.functions.iter().filter(|function| function.is_main()).count();
-        if all().next().is_none() || matches!(entry, Entry::Main { .. }) && mains() == 1 {
-            return (all().collect(), true);
+        if self.constructors.is_empty() || matches!(entry, Entry::Main { .. }) && self.has_one_main {
+            return (self.constructors.clone(), true);
         }
-        let used = self.reachable(program, entry, &[]);
-        let functions = program.functions.iter_enumerated().map(|(id, it)| (Symbol::Function(id), it.linkage, it.unit));
-        let globals = program.globals.iter_enumerated().map(|(id, it)| (Symbol::Global(id), it.linkage, it.unit));
-        let needed = functions.chain(globals).filter(|it| it.1 == Linkage::Strong && used.contains(&it.0));
-        let units: BTreeSet<_> = needed.filter_map(|it| it.2).collect();
+        let definitions = self.reachable(program, entry, &[]).map(|symbol| match symbol {
+            Symbol::Function(id) => (program.functions[id].linkage, program.functions[id].unit),
+            Symbol::Global(id) => (program.globals[id].linkage, program.globals[id].unit),
+        });
+        let units: BTreeSet<_> = definitions.filter(|it| it.0 == Linkage::Strong).filter_map(|it| it.1).collect();
         (units.into_iter().flat_map(|unit| &program.units[unit].constructors).copied().collect(), false)
     }
 
-    /// All that a run could use: what the entry and the `constructors` name, what those name, and so on.
-    pub(super) fn reachable(&self, program: &Program, entry: &Entry, constructors: &[FuncId]) -> FxHashSet<Symbol> {
+    /// Those of `functions` that no run of `entry` can call.
+    pub(super) fn out_of_reach(
+        &self,
+        program: &Program,
+        entry: &Entry,
+        constructors: &[FuncId],
+        functions: impl Iterator<Item = FuncId>,
+    ) -> FxHashSet<FuncId> {
+        let (mut missing, mut reachable): (FxHashSet<_>, _) =
+            (functions.collect(), self.reachable(program, entry, constructors));
+        while !missing.is_empty()
+            && let Some(symbol) = reachable.next()
+        {
+            if let Symbol::Function(function) = symbol {
+                missing.remove(&function);
+            }
+        }
+        missing
+    }
+
+    /// All that a run could use, nearest first: what the entry and the `constructors` name, what those name, and so on.
+    fn reachable(&self, program: &Program, entry: &Entry, constructors: &[FuncId]) -> impl Iterator<Item = Symbol> {
         let mut roots = constructors.to_vec();
         match entry {
             Entry::Main { function, .. } => roots.push(*function),
-            Entry::Client(client) => {
-                roots.extend(client.cleanups.iter().map(|cleanup| cleanup.function));
-                roots.extend(client.actions.iter().filter_map(|action| match action.effect {
-                    Effect::Call { function, .. } => Some(function),
-                    Effect::Fill { .. } => None,
-                }));
-            }
+            Entry::Client(client) => roots.extend(client.functions()),
         }
-        let (mut found, mut pending) =
-            (FxHashSet::default(), roots.into_iter().map(Symbol::Function).collect::<Vec<_>>());
-        while let Some(symbol) = pending.pop() {
+        let mut pending: VecDeque<_> = roots.into_iter().map(Symbol::Function).collect();
+        let mut found: FxHashSet<_> = pending.iter().copied().collect();
+        std::iter::from_fn(move || {
+            let symbol = pending.pop_front()?;
+            let is_new = |symbol: &Symbol| found.insert(*symbol);
             match symbol {
-                _ if !found.insert(symbol) => {}
-                Symbol::Function(function) => pending.extend(&self.mentions[function]),
-                Symbol::Global(_) => pending.extend(relocated(program, [symbol].into_iter())),
+                Symbol::Function(function) => pending.extend(self.mentions[function].iter().copied().filter(is_new)),
+                Symbol::Global(_) => pending.extend(relocated(program, [symbol].into_iter()).filter(is_new)),
             }
-        }
-        found
+            Some(symbol)
+        })
     }
 
     /// Distances to the nearest of `goals`, each of which has a head start, for the `limit` nearest blocks.
     pub(super) fn distances(&self, image: &Image, goals: &[(Site, u32)], limit: usize) -> Distances {
-        let mut queue: BinaryHeap<_> =
-            goals.iter().map(|&(site, start)| Reverse((start, image.block_at(site)))).collect();
-        let mut blocks = FxHashMap::default();
-        while let Some(Reverse((distance, node))) = queue.pop().filter(|_| blocks.len() < limit) {
-            if blocks.contains_key(&node) {
-                continue;
-            }
-            blocks.insert(node, distance);
-            let edges = &self.edges[self.starts[node as usize] as usize..self.starts[node as usize + 1] as usize];
-            queue.extend(edges.iter().map(|edge| Reverse((distance + u32::from(edge.length), edge.from))));
-        }
-        Distances { blocks, goals: goals.iter().copied().collect() }
+        let mut walk = self.walk_back(goals.iter().map(|&(site, start)| (image.block_at(site), start)));
+        walk.by_ref().take(limit).for_each(drop);
+        Distances { blocks: walk.distances, goals: goals.iter().copied().collect(), work: walk.work }
+    }
+
+    /// The blocks that lead to `goals`, nearest first. Each goal comes with its own distance.
+    pub(super) fn walk_back(&self, goals: impl Iterator<Item = (BlockIndex, u32)>) -> Walk<'_> {
+        let queue = goals.map(|(block, start)| Reverse((start, block))).collect();
+        Walk { routes: self, queue, distances: FxHashMap::default(), work: 0 }
     }
 
     /// How far a goal is for a run that has this stack, innermost first, and goes on in `block` or else after it.
@@ -168,18 +187,45 @@ impl Routes {
     }
 }
 
+pub(super) struct Walk<'r> {
+    routes: &'r Routes,
+    queue: BinaryHeap<Reverse<(u32, u32)>>,
+    distances: FxHashMap<u32, u32>,
+    /// What it has cost so far.
+    pub work: u64,
+}
+
+impl Iterator for Walk<'_> {
+    /// A block and its distance.
+    type Item = (BlockIndex, u32);
+
+    fn next(&mut self) -> Option<(BlockIndex, u32)> {
+        let Routes { edges, starts, can_return, .. } = self.routes;
+        loop {
+            let Reverse((distance, node)) = self.queue.pop()?;
+            if self.distances.contains_key(&node) {
+                continue;
+            }
+            self.distances.insert(node, distance);
+            let edges = &edges[starts[node as usize] as usize..starts[node as usize + 1] as usize];
+            self.queue.extend(edges.iter().map(|edge| Reverse((distance + u32::from(edge.length), edge.from))));
+            self.work += 5 + 2 * edges.len() as u64;
+            if (node as usize) < can_return.len() {
+                return Some((node, distance));
+            }
+        }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Distances {
     blocks: FxHashMap<BlockIndex, u32>,
     goals: FxHashMap<Site, u32>,
+    /// What working them out cost.
+    pub work: u64,
 }
 
 impl Distances {
-    /// What working them out cost.
-    pub(super) fn work(&self) -> u64 {
-        8 * self.blocks.len() as u64
-    }
-
     /// From the instruction after `site`.
     fn after(&self, image: &Image, site: Site) -> Option<u32> {
         let (body, first) = image.body(site.function)?;

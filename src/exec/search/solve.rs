@@ -106,6 +106,21 @@ impl Query<'_> {
         Some(best)
     }
 
+    /// For each of a few bytes, the least change to it alone that meets `goal`, whatever becomes of the path.
+    pub(super) fn nudges(&mut self, goal: Term) -> Vec<(Unknown, u64)> {
+        let mut flips: Vec<u64> = (1..256).collect();
+        flips.sort_by_key(|flip| flip.count_ones());
+        let variables = self.symbols.variables_of(goal);
+        let nudge = |&var: &Var| {
+            let unknown = Some(self.symbols.unknown(var)).filter(|unknown| unknown.width() == 8)?;
+            let tries = (GUESSING_WORK / u64::from(self.symbols.terms.size(goal))) as usize;
+            let now = self.input.value(unknown);
+            let mut values = flips.iter().take(tries).map(|flip| now ^ flip);
+            Some((unknown, values.find(|&value| self.holds(goal, &vec![(var, value)]))?))
+        };
+        variables.iter().take(MAX_TRIED).filter_map(nudge).collect()
+    }
+
     fn solve_under(&mut self, constraints: &[Term], goal: Term) -> Option<Vec<(Unknown, u64)>> {
         let mut query = Query { symbols: self.symbols, constraints, ..*self };
         if let Solution::Found(values) = query.solve(goal) { Some(values) } else { None }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{BUDGET, Marked};
-use crate::exec::Executor;
+use crate::exec::{Executor, Plan};
 use crate::finding::{Entry, Place, Witness};
 use crate::library::Library;
 use crate::llvm::testing::function_named;
@@ -12,7 +12,9 @@ use crate::llvm::testing::function_named;
 fn discover(source: &str) {
     let (marked, library) = (Marked::new("main.c", source), Library::new(&BTreeMap::new()));
     let seed = Witness::new(Entry::Main { function: function_named(&marked.program, "main"), arguments: Vec::new() });
-    let discoveries = Executor::new(&marked.program, &library).explore(&[seed], &[], BUDGET).discoveries;
+    let discoveries = Executor::new(&marked.program, &library)
+        .explore(Plan { seeds: &[seed], samples: &[], candidates: &[], budget: BUDGET })
+        .discoveries;
     let found: Vec<_> = discoveries.iter().map(|it| (Place::of(&marked.program, it.sink).line, it.kind)).collect();
     let expected: Vec<_> = marked.candidates().iter().map(|(_, it)| (it.place.line, it.kind)).collect();
     assert_eq!(found, expected);

@@ -10,7 +10,7 @@ mod steering;
 
 use std::collections::BTreeMap;
 
-use super::{Executor, Outcome};
+use super::{Executor, Outcome, Plan};
 use crate::finding::{Candidate, Entry, FindingId, Goal, Kind, Place, Witness};
 use crate::ir::{FileRole, Program, Site};
 use crate::library::Library;
@@ -25,12 +25,13 @@ const PRELUDE: &str = "#include <assert.h>\n#include <ctype.h>\n#include <fcntl.
 struct Marked {
     text: String,
     program: Program,
+    samples: Vec<Vec<u8>>,
 }
 
 impl Marked {
     fn new(name: &str, source: &str) -> Marked {
         let text = format!("{PRELUDE}{source}");
-        Marked { program: program_from_source(&[(name, &text)]), text }
+        Marked { program: program_from_source(&[(name, &text)]), text, samples: Vec::new() }
     }
 
     /// The last instruction on a line, counted from 0.
@@ -78,7 +79,14 @@ impl Marked {
         let (library, marked) = (Library::new(&BTreeMap::new()), self.candidates());
         let executor = Executor::new(&self.program, &library);
         let candidates: Vec<&Candidate> = marked.iter().map(|it| &it.1).collect();
-        let outcomes = executor.explore(&[Witness::new(entry)], &candidates, BUDGET).outcomes;
+        let outcomes = executor
+            .explore(Plan {
+                seeds: &[Witness::new(entry)],
+                samples: &self.samples,
+                candidates: &candidates,
+                budget: BUDGET,
+            })
+            .outcomes;
         assert!(!outcomes.is_empty());
         let mut witnesses = Vec::new();
         for ((word, Candidate { kind, place, .. }), outcome) in marked.into_iter().zip(outcomes) {
@@ -88,7 +96,7 @@ impl Marked {
                     assert!(Witness::marked_bytes(kind).is_some() || faults.iter().any(|fault| fault.kind == kind));
                     witnesses.push(witness);
                 }
-                ("impossible", Outcome::Impossible(_)) | ("open", Outcome::Stopped(_)) => {}
+                ("impossible", Outcome::Impossible(_)) | ("open", Outcome::Missed(_)) => {}
                 (_, outcome) => panic!("line {}: expected {word}, got {outcome:?}", place.line),
             }
         }

@@ -1,0 +1,102 @@
+//! What stage two may spend on one project: a fixed amount, and more in proportion to its size.
+//!
+//! Work is granted in a fixed order, between the parallel steps, so that the same is cut for any number of threads.
+
+use std::path::Path;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Serialize;
+
+use crate::capture::Project;
+use crate::ir::Program;
+use crate::replay::{Compilation, Recipe, Sanitizer};
+
+/// The executor's work: for any project, and for each of its instructions.
+const EXECUTION: u64 = 2_000_000_000;
+const EXECUTION_PER_INSTRUCTION: u64 = 400;
+/// Native work is counted in instructions compiled: so many for any project, and twice its own.
+const NATIVE: u64 = 4_000_000;
+const NATIVE_PER_INSTRUCTION: u64 = 2;
+/// The cost of starting the compiler or the linker, and of one replay's runs.
+const TOOL: u64 = 4_000;
+const RUNS: u64 = 2_000;
+/// So many instructions are linked, or loaded and symbolised for a replay, in the time that compiling one takes.
+const LINKED: u64 = 40;
+const LOADED: u64 = 400;
+
+/// What stage two spent, and what its budget cut.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Effort {
+    pub execution: Account,
+    pub native: Account,
+    pub explorations: usize,
+    pub runs: u64,
+    pub replays: usize,
+    pub cut: Cuts,
+}
+
+#[derive(Debug, Clone, Copy, Default, Serialize)]
+pub struct Account {
+    pub budget: u64,
+    pub spent: u64,
+}
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Cuts {
+    pub guesses: usize,
+    pub explorations: usize,
+    pub replays: usize,
+}
+
+impl Account {
+    pub(super) fn left(self) -> u64 {
+        self.budget.saturating_sub(self.spent)
+    }
+}
+
+pub(super) struct Ledger<'a> {
+    pub(super) effort: Effort,
+    /// The instructions in each unit, by its source.
+    sizes: FxHashMap<&'a Path, u64>,
+    compiled: FxHashSet<(Compilation, Sanitizer)>,
+    linked: FxHashSet<Recipe>,
+}
+
+impl<'a> Ledger<'a> {
+    pub(super) fn new(project: &'a Project, program: &Program) -> Ledger<'a> {
+        let mut sizes = FxHashMap::<&Path, u64>::default();
+        for function in &program.functions {
+            if let (Some(unit), Some(body)) = (function.unit, &function.body) {
+                *sizes.entry(&project.units[unit.index()].source).or_default() += body.insts.len() as u64;
+            }
+        }
+        let size: u64 = sizes.values().sum();
+        let effort = Effort {
+            execution: Account { budget: EXECUTION + EXECUTION_PER_INSTRUCTION * size, spent: 0 },
+            native: Account { budget: NATIVE + NATIVE_PER_INSTRUCTION * size, spent: 0 },
+            ..Effort::default()
+        };
+        Ledger { effort, sizes, compiled: FxHashSet::default(), linked: FxHashSet::default() }
+    }
+
+    /// Pays for a replay and for what it has yet to build, if there is enough left.
+    pub(super) fn pay_for_replay(&mut self, recipe: Recipe) -> bool {
+        let size = |unit: &Compilation| self.sizes.get(&*unit.source).copied().unwrap_or(0);
+        let whole: u64 = recipe.compilations.iter().map(size).sum();
+        let (mut cost, mut objects) = (RUNS + whole / LOADED, Vec::new());
+        if !self.linked.contains(&recipe) {
+            objects.extend(recipe.compilations.iter().map(|unit| (unit.clone(), recipe.sanitizer)));
+            objects.retain(|object| !self.compiled.contains(object));
+            cost += TOOL + whole / LINKED + objects.iter().map(|(unit, _)| TOOL + size(unit)).sum::<u64>();
+        }
+        if cost > self.effort.native.left() {
+            self.effort.cut.replays += 1;
+            return false;
+        }
+        self.effort.native.spent += cost;
+        self.effort.replays += 1;
+        self.compiled.extend(objects);
+        self.linked.insert(recipe);
+        true
+    }
+}
