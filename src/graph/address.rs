@@ -1,22 +1,21 @@
 //! Made-up addresses. With a number for every object, comparisons and arithmetic on pointers fold like any other.
 
 use super::ObjectId;
-use crate::ir::{FuncId, GlobalId};
+use crate::ir::Number;
 
 /// What lies at an address. Each region has 4 GiB to itself, centred on its start.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Region {
     /// A stack variable or an allocation. Its number means something only within one function's graph.
     Local(ObjectId),
-    Global(GlobalId),
-    Function(FuncId),
+    /// A global or a function. Its number outlasts edits, so a graph that holds its address does too.
+    Symbol(Number),
     /// The storage that this library function returns.
-    Library(FuncId),
+    Library(Number),
 }
 
 const LOCAL: u64 = 0x6a;
-const GLOBAL: u64 = 0x6b;
-const FUNCTION: u64 = 0x6c;
+const SYMBOL: u64 = 0x6b;
 const LIBRARY: u64 = 0x6d;
 /// Keeps constants such as 0x6a09e667f3bcc908 from being taken for addresses.
 const MARKER: u32 = 0x80_0000;
@@ -25,9 +24,8 @@ impl Region {
     pub fn start(self) -> u64 {
         let (space, index) = match self {
             Region::Local(object) => (LOCAL, object.raw()),
-            Region::Global(global) => (GLOBAL, global.raw()),
-            Region::Function(function) => (FUNCTION, function.raw()),
-            Region::Library(function) => (LIBRARY, function.raw()),
+            Region::Symbol(number) => (SYMBOL, number.0),
+            Region::Library(function) => (LIBRARY, function.0),
         };
         space << 56 | u64::from(index ^ MARKER) << 32
     }
@@ -38,11 +36,10 @@ impl Region {
         let start = address.wrapping_sub(offset as u64);
         let index = ((start >> 32) as u32 & 0xff_ffff) ^ MARKER;
         let region = match start >> 56 {
-            _ if index >= 1 << 22 || offset.abs() >= 1 << 28 => return None,
+            _ if index >= Number::END || offset.abs() >= 1 << 28 => return None,
             LOCAL => Region::Local(ObjectId::from_raw(index)),
-            GLOBAL => Region::Global(GlobalId::from_raw(index)),
-            FUNCTION => Region::Function(FuncId::from_raw(index)),
-            LIBRARY => Region::Library(FuncId::from_raw(index)),
+            SYMBOL => Region::Symbol(Number(index)),
+            LIBRARY => Region::Library(Number(index)),
             _ => return None,
         };
         Some((region, offset))
@@ -55,7 +52,7 @@ mod tests {
 
     #[test]
     fn an_address_names_its_region_on_either_side_of_the_start() {
-        let region = Region::Global(GlobalId::new(7));
+        let region = Region::Symbol(Number(7));
         for offset in [-16, 0, 4096] {
             assert_eq!(Region::of(region.start().wrapping_add_signed(offset)), Some((region, offset)));
         }

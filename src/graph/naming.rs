@@ -2,7 +2,7 @@
 
 use super::dependence::{Access, Part};
 use super::{Graph, Input, InputId, Region};
-use crate::ir::Program;
+use crate::ir::{Program, Symbol};
 use crate::smt::{Node, Term};
 
 impl Graph {
@@ -23,7 +23,10 @@ impl Graph {
     pub(super) fn base_name(&self, program: &Program, base: Term) -> String {
         match self.terms.node(base) {
             _ if let Some(input) = self.input_of(base) => self.input_name(program, input),
-            Node::Const(address, _) if let Some((Region::Global(global), _)) = Region::of(address) => {
+            Node::Const(address, _)
+                if let Some((Region::Symbol(number), _)) = Region::of(address)
+                    && let Some(Symbol::Global(global)) = program.numbers.symbol(number) =>
+            {
                 format!("&{}", program.globals[global].name)
             }
             _ => "_".to_owned(),

@@ -3,7 +3,7 @@
 use super::dependence::Part;
 use super::summary::{Action, Effect, Output};
 use super::{Graph, Input, InputId, ObjectId, ObjectKind, Region};
-use crate::ir::Program;
+use crate::ir::{Program, Symbol};
 use crate::smt::{BinOp, Node, Term, signed};
 
 impl Graph {
@@ -116,11 +116,14 @@ impl Spec<'_> {
                 Some((region, offset)) => {
                     let name = match region {
                         Region::Local(object) => self.object_name(object),
-                        Region::Global(global) if !program.globals[global].name.is_empty() => {
-                            format!("&{}", program.globals[global].name)
-                        }
-                        Region::Function(function) => program.functions[function].name.clone(),
-                        Region::Global(_) | Region::Library(_) => "_".to_owned(),
+                        Region::Symbol(number) => match program.numbers.symbol(number) {
+                            Some(Symbol::Global(global)) if !program.globals[global].name.is_empty() => {
+                                format!("&{}", program.globals[global].name)
+                            }
+                            Some(Symbol::Function(function)) => program.functions[function].name.clone(),
+                            _ => "_".to_owned(),
+                        },
+                        Region::Library(_) => "_".to_owned(),
                     };
                     if offset == 0 { name } else { format!("({name} + {offset})") }
                 }

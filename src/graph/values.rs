@@ -1,6 +1,7 @@
 //! The nodes of a graph that is still open, and the walk along the edges that carry a value.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use index_vec::IndexVec;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -8,6 +9,7 @@ use smallvec::SmallVec;
 
 use super::trail::At;
 use super::{Definition, Input, InputId, ObjectId, ObjectKind, Origin, OriginKind, Region, Variable};
+use crate::ir::{Numbers, Symbol};
 use crate::smt::{BinOp, Label, Node, Term, Terms, Var};
 
 /// A value with more targets than this keeps those that matter most.
@@ -18,6 +20,7 @@ const MOST_INGREDIENT_STEPS: u32 = 200;
 #[derive(Debug, Default)]
 pub struct Values {
     pub terms: Terms,
+    numbers: Arc<Numbers>,
     pub(super) variables: Vec<Variable>,
     pub(super) origins: Vec<Origin>,
     pub(super) inputs: IndexVec<InputId, Input>,
@@ -73,6 +76,10 @@ impl std::ops::BitOr for Carries {
 }
 
 impl Values {
+    pub(super) fn new(numbers: &Arc<Numbers>) -> Values {
+        Values { numbers: numbers.clone(), ..Values::default() }
+    }
+
     pub(super) fn variable(&mut self, definition: Definition, origin: Label, width: u32) -> Term {
         self.variables.push(Variable { definition, origin, fact: Term::TRUE });
         self.terms.var(Var(self.variables.len() as u32 - 1), width)
@@ -134,6 +141,10 @@ impl Values {
         self.terms.constant(region.start(), 64)
     }
 
+    pub(super) fn address_of(&mut self, symbol: Symbol, offset: i64) -> Term {
+        self.terms.constant(Region::Symbol(self.numbers.of(symbol)).start().wrapping_add_signed(offset), 64)
+    }
+
     pub(super) fn new_object(&mut self, kind: ObjectKind) -> ObjectId {
         let base = self.address(Region::Local(self.objects.next_idx()));
         self.objects.push((base, kind))
@@ -154,8 +165,10 @@ impl Values {
             (Some(OriginKind::Unset), _) => return None,
             (_, Some(address)) => match Region::of(address)?.0 {
                 Region::Local(object) => return (object < self.objects.len()).then_some(object),
-                Region::Global(global) => ObjectKind::Global(global),
-                Region::Function(function) => ObjectKind::Function(function),
+                Region::Symbol(number) => match self.numbers.symbol(number)? {
+                    Symbol::Global(global) => ObjectKind::Global(global),
+                    Symbol::Function(function) => ObjectKind::Function(function),
+                },
                 Region::Library(_) => ObjectKind::Library,
             },
             (_, None) => self.input_of(base).map_or(ObjectKind::Unknown, ObjectKind::Input),

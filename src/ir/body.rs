@@ -6,12 +6,13 @@
 use std::ops::Range;
 
 use index_vec::IndexVec;
+use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
 
 use super::{BlockId, FieldId, FuncId, GlobalId, InstId, Loc, LocalId, Reg, SlotId, TypeId};
 
 /// Block 0 is the entry, no block jumps to it, and the rest follow in reverse postorder. The first registers are the parameters.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Body {
     pub blocks: IndexVec<BlockId, Block>,
     pub insts: IndexVec<InstId, Inst>,
@@ -54,12 +55,12 @@ impl Body {
 }
 
 /// Blocks tile `Body::insts` in order. The last instruction of each, and no other, is [`Op::End`].
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Block {
     pub insts: Range<InstId>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Local {
     /// Empty for the compiler's own.
     pub name: String,
@@ -67,7 +68,7 @@ pub struct Local {
     pub source_type: Option<TypeId>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Slot {
     /// Empty for the compiler's own.
     pub name: String,
@@ -77,7 +78,7 @@ pub struct Slot {
 }
 
 /// A scalar of at most 128 bits. A small vector is the integer of its size.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Type {
     Int(u8),
     Float(u8),
@@ -98,7 +99,7 @@ impl Type {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Operand {
     Reg(Reg),
     /// The bits of an integer, float or pointer, zero-extended. Larger ones come from [`Op::Wide`].
@@ -116,14 +117,14 @@ pub enum Operand {
     Function(FuncId),
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Inst {
     pub op: Op,
     /// An instruction that the compiler gave no place has that of a neighbour.
     pub loc: Loc,
 }
 
-#[derive(Debug, Clone, Hash)]
+#[derive(Debug, Clone, Hash, Serialize, Deserialize)]
 pub enum Op {
     Get {
         to: Reg,
@@ -236,14 +237,35 @@ pub enum Op {
     },
     /// Something with no translation, such as inline assembly. Its results are unknown, and its inputs escape.
     Unsupported {
-        what: &'static str,
+        what: Untranslated,
         results: Box<[Reg]>,
         inputs: Box<[Operand]>,
     },
     End(Terminator),
 }
 
-#[derive(Debug, Clone, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Untranslated {
+    Assembly,
+    Constant,
+    Instruction,
+    Intrinsic,
+    Jump,
+}
+
+impl Untranslated {
+    pub fn name(self) -> &'static str {
+        match self {
+            Untranslated::Assembly => "inline assembly",
+            Untranslated::Constant => "constant",
+            Untranslated::Instruction => "instruction",
+            Untranslated::Intrinsic => "intrinsic",
+            Untranslated::Jump => "jump",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Hash, Serialize, Deserialize)]
 pub struct Call {
     pub callee: Operand,
     pub arguments: Vec<Operand>,
@@ -252,7 +274,7 @@ pub struct Call {
     pub unwind: Option<BlockId>,
 }
 
-#[derive(Debug, Clone, Hash)]
+#[derive(Debug, Clone, Hash, Serialize, Deserialize)]
 pub enum Terminator {
     Jump(BlockId),
     Branch {
@@ -291,7 +313,7 @@ impl Body {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum BinaryOp {
     Add,
     Sub,
@@ -309,7 +331,7 @@ pub enum BinaryOp {
 }
 
 /// "Greater" is "less" with the operands swapped.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum CompareOp {
     Eq,
     Ne,
@@ -319,7 +341,7 @@ pub enum CompareOp {
     SLe,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum FloatOp {
     Add,
     Sub,
@@ -329,7 +351,7 @@ pub enum FloatOp {
 }
 
 /// The outcomes of a comparison for which it is true.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct FloatCompareOp {
     pub less: bool,
     pub equal: bool,
@@ -337,7 +359,7 @@ pub struct FloatCompareOp {
     pub unordered: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum CastOp {
     /// Keeps the bits, truncating or zero-extending them to the new type. Also between pointers and integers.
     Bits,

@@ -128,7 +128,7 @@ impl FunctionText<'_> {
                 format!("landing_pad [{}]", list(catches, |catch| catch.map_or("...".into(), global)))
             }
             Op::TypeSelector { type_info, .. } => format!("selector {}", global(*type_info)),
-            Op::Unsupported { what, .. } => format!("unsupported {what}({all})"),
+            Op::Unsupported { what, .. } => format!("unsupported {}({all})", what.name()),
             Op::End(Terminator::Jump(target)) => format!("jump b{}", target.index()),
             Op::End(Terminator::Branch { then, otherwise, .. }) => {
                 format!("branch {all}, b{}, b{}", then.index(), otherwise.index())

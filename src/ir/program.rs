@@ -1,14 +1,17 @@
 //! A project's functions, globals and files.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use index_vec::IndexVec;
+use serde::{Deserialize, Serialize};
 
 use super::{
-    Body, FieldId, FileId, FuncId, GlobalId, Inst, InstId, SourceType, Type, TypeId, UnitId, without_template_arguments,
+    Body, FieldId, FileId, FuncId, GlobalId, Inst, InstId, Numbers, SourceType, Type, TypeId, UnitId, detach,
+    without_template_arguments,
 };
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Program {
     pub units: IndexVec<UnitId, Unit>,
     pub files: IndexVec<FileId, SourceFile>,
@@ -16,6 +19,9 @@ pub struct Program {
     pub globals: IndexVec<GlobalId, Global>,
     pub fields: IndexVec<FieldId, Field>,
     pub types: IndexVec<TypeId, SourceType>,
+    /// Empty until it is linked.
+    #[serde(skip)]
+    pub numbers: Arc<Numbers>,
 }
 
 impl Program {
@@ -40,8 +46,9 @@ impl Program {
 }
 
 /// A translation unit. Units keep the order, and so the indices, that capture gave them.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Unit {
+    #[serde(with = "detach::path")]
     pub source: PathBuf,
     pub is_cpp: bool,
     /// Static constructors, in the order they run.
@@ -50,7 +57,7 @@ pub struct Unit {
 }
 
 /// A second name for a definition, as C++ constructors and destructors often have.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Alias {
     pub symbol: String,
     pub linkage: Linkage,
@@ -58,7 +65,7 @@ pub struct Alias {
 }
 
 /// How a definition competes with others of its name, weakest first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Linkage {
     /// Other units cannot see it.
     Internal,
@@ -69,16 +76,17 @@ pub enum Linkage {
     Strong,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct SourceFile {
     /// Where the text can be read.
+    #[serde(with = "detach::path")]
     pub path: PathBuf,
     /// The path in reports: relative to the project, if the file is inside it.
     pub name: String,
     pub role: FileRole,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FileRole {
     Project,
     /// Tests, examples and excluded paths: entries for replay, not subjects of reports.
@@ -88,21 +96,23 @@ pub enum FileRole {
 }
 
 /// A place in the source. A line or column of 0 is unknown.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Loc {
     pub file: FileId,
+    #[serde(with = "detach::position")]
     pub line: u32,
+    #[serde(with = "detach::position")]
     pub column: u32,
 }
 
 /// One instruction of the program.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Site {
     pub function: FuncId,
     pub inst: InstId,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Function {
     /// The linker's name.
     pub symbol: String,
@@ -137,21 +147,21 @@ impl Function {
 }
 
 /// A function's type at the machine level. Aggregates are flattened into their scalars.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Signature {
     pub parameters: Vec<Parameter>,
     pub results: Vec<Type>,
     pub is_variadic: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Parameter {
     pub ty: Type,
     /// A pointer to the space for a returned struct.
     pub is_result: bool,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Global {
     pub symbol: String,
     /// The source name; empty for a literal.
@@ -167,7 +177,14 @@ pub struct Global {
     pub initializer: Option<Initializer>,
 }
 
-#[derive(Debug, Clone, Default, Hash)]
+impl Global {
+    /// A constant that the source gives no name. Its symbol only counts the literals before it in its unit.
+    pub fn is_literal(&self) -> bool {
+        self.is_constant && self.name.is_empty()
+    }
+}
+
+#[derive(Debug, Clone, Default, Hash, Serialize, Deserialize)]
 pub struct Initializer {
     /// Little-endian contents. Bytes past the end, and under relocations, are zero.
     pub bytes: Vec<u8>,
@@ -176,7 +193,7 @@ pub struct Initializer {
 }
 
 /// The address `target + addend`, stored at `offset`.
-#[derive(Debug, Clone, Copy, Hash)]
+#[derive(Debug, Clone, Copy, Hash, Serialize, Deserialize)]
 pub struct Relocation {
     pub offset: u64,
     pub target: Symbol,
@@ -185,14 +202,14 @@ pub struct Relocation {
     pub field: Option<FieldId>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Symbol {
     Function(FuncId),
     Global(GlobalId),
 }
 
 /// A member of a struct, the same in every unit. A union's members count as the field that holds the union.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Field {
     /// Without template arguments; empty if anonymous.
     pub record: String,

@@ -1,12 +1,13 @@
 //! Types as the source spells them, from debug information: for names in reports, and for drivers.
 
 use index_vec::IndexVec;
+use serde::{Deserialize, Serialize};
 
 use super::{Loc, TypeId};
 
 pub type SourceTypes = IndexVec<TypeId, SourceType>;
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum SourceType {
     Void,
     Bool,
@@ -100,7 +101,7 @@ impl SourceType {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Record {
     pub kind: RecordKind,
     /// Qualified in C++; empty if anonymous.
@@ -111,14 +112,14 @@ pub struct Record {
     pub members: Vec<Member>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum RecordKind {
     Struct,
     Union,
     Class,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Member {
     /// Empty for a base class or an anonymous member.
     pub name: String,

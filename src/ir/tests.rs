@@ -1,6 +1,6 @@
 //! The size of hot types, and the verifier.
 
-use super::{BlockId, Body, Inst, Loc, Op, Operand, Reg, Terminator, Type, verify};
+use super::{BlockId, Body, Inst, Loc, Op, Operand, Reg, Terminator, Type, Untranslated, verify};
 use crate::llvm::testing::program_from_source;
 
 #[test]
@@ -34,5 +34,9 @@ fn the_verifier_rejects_broken_bodies() {
     rejects(3, Op::End(Terminator::Jump(BlockId::new(0))), "wrong successor");
     rejects(1, Op::End(Terminator::Unreachable), "one terminator");
     rejects(0, Op::End(Terminator::Jump(BlockId::new(1))), "unreachable");
-    rejects(1, Op::Unsupported { what: "", results: Box::new([Reg::new(0)]), inputs: Box::new([]) }, "set twice");
+    rejects(
+        1,
+        Op::Unsupported { what: Untranslated::Jump, results: Box::new([Reg::new(0)]), inputs: Box::new([]) },
+        "set twice",
+    );
 }

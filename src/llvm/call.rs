@@ -5,21 +5,21 @@ use smallvec::{SmallVec, smallvec};
 use super::function::{FunctionLowering, Operands};
 use super::raw::Value;
 use super::scalars::flatten;
-use crate::ir::{BlockId, Call, GlobalId, Op, Operand, Symbol, Type};
+use crate::ir::{BlockId, Call, GlobalId, Op, Operand, Symbol, Type, Untranslated};
 
 impl<'m> FunctionLowering<'_, 'm> {
     pub(super) fn call(&mut self, call: Value<'m>, unwind: Option<BlockId>) -> Operands {
         if let Some(name) = call.intrinsic() {
             return self
                 .intrinsic(name, call)
-                .unwrap_or_else(|| self.unsupported("intrinsic", call.ty(), call.arguments()));
+                .unwrap_or_else(|| self.unsupported(Untranslated::Intrinsic, call.ty(), call.arguments()));
         }
         let callee = call.callee().expect("a call has a callee");
         let scalars = flatten(self.unit.layout, call.ty());
         match callee.assembly() {
             // A barrier for the optimiser.
             Some([]) if scalars.is_empty() => return Operands::new(),
-            Some(_) => return self.unsupported("inline assembly", call.ty(), call.arguments()),
+            Some(_) => return self.unsupported(Untranslated::Assembly, call.ty(), call.arguments()),
             None => {}
         }
         let callee = self.operand(callee);

@@ -77,10 +77,10 @@ mod flag {
     pub(super) const BIT_FIELD: i32 = 1 << 19;
 }
 
-const VOID: TypeId = TypeId::from_raw_unchecked(0);
+const VOID: TypeId = TypeId::new(0);
 
 /// The unit's own file, at no line.
-pub(super) const NOWHERE: Loc = Loc { file: FileId::from_raw_unchecked(0), line: 0, column: 0 };
+pub(super) const NOWHERE: Loc = Loc { file: FileId::new(0), line: 0, column: 0 };
 
 impl<'m> DebugInfo<'m> {
     pub(super) fn new(module: &'m Module) -> Self {

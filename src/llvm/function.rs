@@ -9,7 +9,9 @@ use super::debug_info::NOWHERE;
 use super::raw::{Opcode, Ty, Value, ValueKind};
 use super::scalars::{flatten, scalar};
 use super::unit::UnitLowering;
-use crate::ir::{Block, BlockId, Body, FileId, FuncId, Local, LocalId, Op, Operand, Symbol, Terminator, Type};
+use crate::ir::{
+    Block, BlockId, Body, FileId, FuncId, Local, LocalId, Op, Operand, Symbol, Terminator, Type, Untranslated,
+};
 
 /// The scalars of one LLVM value.
 pub(super) type Operands = SmallVec<[Operand; 2]>;
@@ -125,7 +127,7 @@ impl<'m> FunctionLowering<'_, 'm> {
                 let labels = end.operands().skip(2).step_by(2).map(|label| u64::try_from(label.number()?).ok());
                 let (value, labels) = match labels.collect::<Option<Vec<_>>>() {
                     Some(labels) if end.is(Opcode::LLVMSwitch) => (self.operand(end.operand(0)), labels),
-                    _ => (self.unknown("jump", WORD), (0..others.len() as u64).collect()),
+                    _ => (self.unknown(Untranslated::Jump, WORD), (0..others.len() as u64).collect()),
                 };
                 Terminator::Switch { value, cases: labels.into_iter().zip(others.iter().copied()).collect(), default }
             }
@@ -172,7 +174,7 @@ impl<'m> FunctionLowering<'_, 'm> {
             kind => match self.constant(value) {
                 Some(operands) => operands,
                 None if kind == ValueKind::LLVMConstantExprValueKind => self.compute(value),
-                None => self.unsupported("constant", ty, []),
+                None => self.unsupported(Untranslated::Constant, ty, []),
             },
         }
     }
@@ -204,7 +206,7 @@ impl<'m> FunctionLowering<'_, 'm> {
 
     pub(super) fn unsupported(
         &mut self,
-        what: &'static str,
+        what: Untranslated,
         ty: Ty<'m>,
         inputs: impl IntoIterator<Item = Value<'m>>,
     ) -> Operands {
@@ -216,7 +218,7 @@ impl<'m> FunctionLowering<'_, 'm> {
         operands
     }
 
-    fn unknown(&mut self, what: &'static str, ty: Type) -> Operand {
+    fn unknown(&mut self, what: Untranslated, ty: Type) -> Operand {
         self.code.define(ty, |to| Op::Unsupported { what, results: Box::new([to]), inputs: Box::new([]) })
     }
 }

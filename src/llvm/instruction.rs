@@ -8,7 +8,7 @@ use super::builder::Builder;
 use super::function::{FunctionLowering, Operands};
 use super::raw::{AtomicOp, IntPredicate, Opcode, Value};
 use super::scalars::flatten;
-use crate::ir::{BinaryOp, CastOp, CompareOp, FloatCompareOp, FloatOp, Op, Operand, Type};
+use crate::ir::{BinaryOp, CastOp, CompareOp, FloatCompareOp, FloatOp, Op, Operand, Type, Untranslated};
 
 impl<'m> FunctionLowering<'_, 'm> {
     pub(super) fn lower_instruction(&mut self, instruction: Value<'m>) {
@@ -26,7 +26,8 @@ impl<'m> FunctionLowering<'_, 'm> {
 
     /// Lowers an instruction or a constant expression.
     pub(super) fn compute(&mut self, value: Value<'m>) -> Operands {
-        self.translate(value).unwrap_or_else(|| self.unsupported("instruction", value.ty(), value.operands()))
+        self.translate(value)
+            .unwrap_or_else(|| self.unsupported(Untranslated::Instruction, value.ty(), value.operands()))
     }
 
     fn translate(&mut self, value: Value<'m>) -> Option<Operands> {

@@ -25,11 +25,12 @@ mod vector;
 use crate::ir::Program;
 pub use clang_flags::clang_flags;
 use raw::{Context, Module};
+use serde::{Deserialize, Serialize};
 
 /// The major version of the LLVM that reads bitcode.
 pub const VERSION: u32 = 19;
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Lowered {
     pub program: Program,
     pub has_debug_info: bool,

@@ -27,7 +27,7 @@ pub(super) struct UnitLowering<'m> {
     functions_by_symbol: FxHashMap<String, FuncId>,
 }
 
-const UNIT: UnitId = UnitId::from_raw_unchecked(0);
+const UNIT: UnitId = UnitId::new(0);
 
 pub(super) fn lower(module: &Module) -> Lowered {
     let mut unit = UnitLowering {

@@ -14,6 +14,7 @@ use rayon::prelude::*;
 use rustix::process::{Resource, Rlimit, setrlimit};
 use serde::Serialize;
 
+use super::cache::{Store, Units};
 use crate::capture::{Clang, CompileUnit, Language, LinkTarget, Project};
 use crate::ir::{self, FileRole, Op, Program, Unit, UnitId};
 use crate::llvm::{self, Lowered};
@@ -26,6 +27,8 @@ pub struct Loaded {
     /// It has a unit for each of the project's, empty if that failed.
     pub program: Program,
     pub problems: Vec<Problem>,
+    /// How many units came from the cache.
+    pub reused: usize,
 }
 
 /// Something that the program lacks. Units go by their paths in reports.
@@ -52,9 +55,23 @@ pub enum Problem {
 }
 
 /// `progress` is told how many units are done, and of how many. A unit that fails is a problem, not an error.
-pub fn load(project: &Project, clang: &Clang, progress: &(dyn Fn(usize, usize) + Sync)) -> Result<Loaded> {
+/// Units are cached in `work`.
+pub fn load(project: &Project, clang: &Clang, work: &Path, progress: &(dyn Fn(usize, usize) + Sync)) -> Result<Loaded> {
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
     let flags = llvm::clang_flags(scratch.path()).context("cannot write to a temporary folder")?;
+    let store = Store::open(work, "units")?;
+    let cache = Units::new(&store, clang, scratch.path())?;
+    let compiled = AtomicUsize::new(0);
+    let lowered = |index: usize, unit: &CompileUnit| {
+        if let Some(lowered) = cache.get(unit) {
+            return Ok(lowered);
+        }
+        compiled.fetch_add(1, Ordering::Relaxed);
+        let rule = scratch.path().join(format!("{index}.d"));
+        let lowered = lower(unit, clang, &flags, &rule)?;
+        cache.put(unit, &fs::read(rule).unwrap_or_default(), &lowered);
+        Result::Ok(lowered)
+    };
 
     // Largest first, so that no thread is left alone with a long one at the end.
     let mut queue: Vec<_> = project.units.iter().enumerate().collect();
@@ -62,11 +79,12 @@ pub fn load(project: &Project, clang: &Clang, progress: &(dyn Fn(usize, usize) +
     let done = AtomicUsize::new(0);
     let outcomes: BTreeMap<_, _> = (queue.into_iter().par_bridge())
         .map(|(index, unit)| {
-            let outcome = lower(unit, clang, &flags).map(|lowered| place_files(lowered, unit, project));
+            let outcome = lowered(index, unit).map(|lowered| place_files(lowered, unit, project));
             progress(done.fetch_add(1, Ordering::Relaxed) + 1, project.units.len());
             (index, outcome)
         })
         .collect();
+    store.sweep();
 
     let mut problems = Vec::new();
     let units = project.units.iter().zip(outcomes.into_values());
@@ -76,7 +94,7 @@ pub fn load(project: &Project, clang: &Clang, progress: &(dyn Fn(usize, usize) +
         |target: &LinkTarget| target.units.iter().chain(&target.library_units).copied().map(UnitId::new).collect();
     let program = ir::link(objects, &project.targets.iter().map(members).collect::<Vec<_>>());
     problems.extend(unsupported(&program));
-    Ok(Loaded { program, problems })
+    Ok(Loaded { program, problems, reused: project.units.len() - compiled.into_inner() })
 }
 
 /// Reads a file that a user brought, in a process of its own: LLVM aborts, or loops, on some damaged bitcode.
@@ -90,7 +108,8 @@ pub fn check_bitcode(file: &Path) -> Result<()> {
     Ok(llvm::check(&bytes)?)
 }
 
-fn lower(unit: &CompileUnit, clang: &Clang, flags: &[OsString]) -> Result<Lowered> {
+/// Clang lists the files that it read in `rule`.
+fn lower(unit: &CompileUnit, clang: &Clang, flags: &[OsString], rule: &Path) -> Result<Lowered> {
     let bitcode = if unit.language == Language::Bitcode {
         let mut child = Command::new(std::env::current_exe()?);
         let output = child.arg(CHECK_BITCODE).arg(&unit.source).stdin(Stdio::null()).output()?;
@@ -98,8 +117,10 @@ fn lower(unit: &CompileUnit, clang: &Clang, flags: &[OsString]) -> Result<Lowere
         succeed(output)?;
         fs::read(&unit.source)?
     } else {
+        let mut command = clang.command(unit);
+        command.args(flags).args(["-MD", "-MT", "unit", "-MF"]).arg(rule);
         // With a fixed `__DATE__` and `__TIME__`, the program is the same in every run.
-        succeed(clang.command(unit).args(flags).env("SOURCE_DATE_EPOCH", "0").output().context("cannot run Clang")?)?
+        succeed(command.env("SOURCE_DATE_EPOCH", "0").output().context("cannot run Clang")?)?
     };
     Ok(catch_unwind(|| llvm::lower(&bitcode)).map_err(|_| anyhow!("habeas panicked while lowering it"))??)
 }
@@ -174,7 +195,7 @@ fn unsupported(program: &Program) -> impl Iterator<Item = Problem> {
     for (_, function) in program.functions.iter_enumerated().filter(|&(id, _)| program.is_subject(id)) {
         for inst in function.body.iter().flat_map(|body| &body.insts) {
             if let Op::Unsupported { what, .. } = inst.op {
-                found.entry(what).or_default().push(function.name.clone());
+                found.entry(what.name()).or_default().push(function.name.clone());
             }
         }
     }

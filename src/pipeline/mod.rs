@@ -2,6 +2,7 @@
 
 mod audit;
 pub mod batch;
+mod cache;
 pub mod doctor;
 pub mod load;
 mod output;

@@ -17,6 +17,8 @@ pub struct Subject {
     pub program: Program,
     pub library: Library,
     pub units: Share,
+    /// How many units came from the cache.
+    pub reused_units: usize,
     /// How many functions could not be lowered, and so have no body in `program`.
     pub lost_functions: usize,
     /// What was left out, a sentence each.
@@ -25,7 +27,7 @@ pub struct Subject {
 }
 
 impl Subject {
-    /// `work` receives the copy of a folder that has to be built. Fails if there is nothing to analyse.
+    /// `work` receives the cache, and the copy of a folder that has to be built. Fails if there is nothing to analyse.
     pub fn prepare(input: &Input, settings: &Settings, work: &Path, progress: Progress) -> Result<Subject> {
         let mut stopwatch = Stopwatch::start();
         let clang = Clang::find()?;
@@ -40,8 +42,8 @@ impl Subject {
         let project = capture::capture(input, &options)?;
         stopwatch.ended(Stage::Capture);
 
-        let Loaded { program, problems } =
-            load::load(&project, &clang, &|done, total| progress(Stage::Compile, done, total))?;
+        let Loaded { program, problems, reused } =
+            load::load(&project, &clang, work, &|done, total| progress(Stage::Compile, done, total))?;
         let failed: Vec<&Problem> =
             problems.iter().filter(|problem| matches!(problem, Problem::FailedUnit { .. })).collect();
         let units = Share { total: project.units.len(), analysed: project.units.len() - failed.len() };
@@ -65,6 +67,7 @@ impl Subject {
             program,
             library: Library::new(&settings.models),
             units,
+            reused_units: reused,
             lost_functions,
             problems,
             stopwatch,

@@ -132,7 +132,7 @@ impl Machine<'_> {
             }
             Op::TypeSelector { to, type_info } => (to, self.type_selector(*type_info)),
             Op::Unsupported { what, results, .. } => {
-                self.approximate(Stop::Unsupported(what));
+                self.approximate(Stop::Unsupported(what.name()));
                 results.iter().for_each(|&result| self.assign(result, Value::ZERO));
                 return Ok(());
             }

@@ -4,8 +4,8 @@ use super::{Builder, width};
 use crate::graph::dependence::Access;
 use crate::graph::summary::Fill;
 use crate::graph::trail::At;
-use crate::graph::{ObjectId, ObjectKind, OriginKind, Region, Role};
-use crate::ir::{BinaryOp, CastOp, CompareOp, FieldId, Op, Operand, Reg, Type};
+use crate::graph::{ObjectId, ObjectKind, OriginKind, Role};
+use crate::ir::{BinaryOp, CastOp, CompareOp, FieldId, Op, Operand, Reg, Symbol, Type};
 use crate::smt::{BinOp, Term};
 
 impl Builder<'_> {
@@ -193,10 +193,8 @@ impl Builder<'_> {
             Operand::Const { ty, bits } => self.values.terms.constant(bits, width(ty)),
             Operand::Undefined(ty) => self.values.unknown(width(ty)),
             Operand::Slot(slot) => self.values.base(ObjectId::new(slot.index())),
-            Operand::Global { global, offset } => {
-                self.values.terms.constant(Region::Global(global).start().wrapping_add_signed(offset), 64)
-            }
-            Operand::Function(function) => self.values.address(Region::Function(function)),
+            Operand::Global { global, offset } => self.values.address_of(Symbol::Global(global), offset),
+            Operand::Function(function) => self.values.address_of(Symbol::Function(function), 0),
         }
     }
 

@@ -121,7 +121,7 @@ impl<'a> Builder<'a> {
             function,
             body,
             pointers: Pointers::new(function, body),
-            values: Values::default(),
+            values: Values::new(&context.program.numbers),
             objects: IndexVec::new(),
             calls: IndexVec::new(),
             abstract_callees: BTreeSet::new(),

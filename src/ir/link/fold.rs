@@ -24,7 +24,7 @@ pub(super) fn fold(
     let mut classes = split(definitions, |id| {
         let item = &items[id];
         let is_shareable = match &item.entity {
-            Entity::Global(global) if global.is_constant && global.name.is_empty() => return None,
+            Entity::Global(global) if global.is_literal() => return None,
             Entity::Global(global) => global.is_constant,
             Entity::Function(_) => true,
         };

@@ -1,7 +1,7 @@
 //! Joins one-unit programs into one that holds a whole project.
 //!
 //! The tables of files, types and fields merge first. Each symbol then resolves as a linker would resolve it, and
-//! last, definitions that cannot be told apart fold into one.
+//! last, definitions that cannot be told apart fold into one. What remains is sorted by name.
 
 mod fold;
 mod item;
@@ -10,10 +10,13 @@ mod tables;
 #[cfg(test)]
 mod tests;
 
-use index_vec::IndexVec;
+use std::sync::Arc;
+
+use index_vec::{IndexVec, index_vec};
 use rayon::prelude::*;
 
-use super::{FuncId, GlobalId, Program, Symbol, Unit, UnitId};
+use super::names::Name;
+use super::{FuncId, GlobalId, Numbers, Program, Symbol, Unit, UnitId};
 use item::{Entity, Item, ItemId};
 use resolve::Targets;
 
@@ -48,20 +51,25 @@ pub fn link(mut objects: Vec<Program>, targets: &[Vec<UnitId>]) -> Program {
     });
     let kept = fold::fold(&items, &resolved, &program.units);
 
-    let symbols = final_symbols(&items, &kept);
+    let mut order: Vec<ItemId> = items.indices().filter(|&id| kept[id] == id).collect();
+    order.par_sort_by_key(|&id| match &items[id].entity {
+        Entity::Function(function) => Name::of_function(function, &program.files),
+        Entity::Global(global) => Name::of_global(global, &program.files),
+    });
+    let symbols = final_symbols(&items, &order, &kept);
     for (unit, numbering) in program.units.iter_mut().zip(numberings) {
         renumber(unit, |symbol| symbols[numbering.item(symbol)]);
     }
-    let entities: Vec<_> = (items.raw.into_par_iter().enumerate())
-        .filter(|&(id, _)| kept[id] == id)
-        .map(|(_, item)| item.attach(&symbols))
+    let mut entities: Vec<_> = (items.raw.into_par_iter().enumerate())
+        .map(|(id, item)| (kept[id] == id).then(|| item.attach(&symbols)))
         .collect();
-    for entity in entities {
+    for entity in order.iter().filter_map(|id| entities[id.index()].take()) {
         match entity {
             Entity::Function(function) => _ = program.functions.push(function),
             Entity::Global(global) => _ = program.globals.push(global),
         }
     }
+    program.numbers = Arc::new(Numbers::new(&program.files, &program.functions, &program.globals));
     program
 }
 
@@ -81,15 +89,20 @@ impl Numbering {
     }
 }
 
-/// Numbers the items that are kept, and gives each other the number of the one that stands for it.
-fn final_symbols(items: &IndexVec<ItemId, Item>, kept: &IndexVec<ItemId, ItemId>) -> IndexVec<ItemId, Symbol> {
+/// Numbers the items that are kept, in `order`, and gives each other the number of the one that stands for it.
+fn final_symbols(
+    items: &IndexVec<ItemId, Item>,
+    order: &[ItemId],
+    kept: &IndexVec<ItemId, ItemId>,
+) -> IndexVec<ItemId, Symbol> {
     let (mut functions, mut globals) = ((0..).map(FuncId::new), (0..).map(GlobalId::new));
-    let number = |(id, item): (ItemId, &Item)| match item.entity {
-        _ if kept[id] != id => None,
-        Entity::Function(_) => functions.next().map(Symbol::Function),
-        Entity::Global(_) => globals.next().map(Symbol::Global),
-    };
-    let own: IndexVec<ItemId, _> = items.iter_enumerated().map(number).collect();
+    let mut own: IndexVec<ItemId, _> = index_vec![None; items.len()];
+    for &id in order {
+        own[id] = match items[id].entity {
+            Entity::Function(_) => functions.next().map(Symbol::Function),
+            Entity::Global(_) => globals.next().map(Symbol::Global),
+        };
+    }
     kept.iter().map(|&id| own[id].expect("what stands for an item is kept")).collect()
 }
 

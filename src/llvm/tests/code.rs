@@ -5,7 +5,7 @@ use crate::ir::{Op, Program};
 
 fn unsupported(program: &Program) -> Vec<&'static str> {
     let insts = program.functions.iter().flat_map(|function| &function.body).flat_map(|body| &body.insts);
-    insts.filter_map(|inst| if let Op::Unsupported { what, .. } = inst.op { Some(what) } else { None }).collect()
+    insts.filter_map(|inst| if let Op::Unsupported { what, .. } = inst.op { Some(what.name()) } else { None }).collect()
 }
 
 #[test]

@@ -7,8 +7,8 @@ use smallvec::SmallVec;
 use crate::graph::build::{Builder, width};
 use crate::graph::summary::Fill;
 use crate::graph::trail::At;
-use crate::graph::{Definition, ObjectKind, Region};
-use crate::ir::{Call, FuncId, Op, Operand, Site, Type};
+use crate::graph::{Definition, ObjectKind};
+use crate::ir::{Call, FuncId, Op, Operand, Site, Symbol, Type};
 use crate::smt::{Label, Term};
 
 /// A call through a pointer with more targets than this is abstract.
@@ -82,7 +82,7 @@ impl Builder<'_> {
         };
         let mut goes_on = true;
         for &target in others {
-            let address = self.values.address(Region::Function(target));
+            let address = self.values.address_of(Symbol::Function(target), 0);
             let is_target = self.values.terms.eq(pointer, address);
             let is_other = self.values.terms.not(is_target);
             let rest = self.fork(is_other);

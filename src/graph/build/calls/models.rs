@@ -9,7 +9,7 @@ use crate::graph::build::{Builder, width};
 use crate::graph::dependence::{Access, Part};
 use crate::graph::summary::Fill;
 use crate::graph::{Carries, Definition, ObjectKind, OriginKind, Region, Role};
-use crate::ir::{FuncId, Type};
+use crate::ir::{FuncId, Symbol, Type};
 use crate::library::{Acquire, Buffer, Family, Format, Model, Origin, Returns};
 use crate::smt::{BinOp, Label, Term};
 
@@ -262,7 +262,9 @@ impl Builder<'_> {
             (Returns::Length(position), _) if let Some(string) = argument(position) => {
                 return self.length(string, site.site);
             }
-            (Returns::Static, _) => return self.values.address(Region::Library(callee)),
+            (Returns::Static, _) => {
+                return self.values.address(Region::Library(self.context.program.numbers.of(Symbol::Function(callee))));
+            }
             _ => {}
         }
         let origin =

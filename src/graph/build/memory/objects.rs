@@ -7,8 +7,8 @@ use crate::graph::build::Builder;
 use crate::graph::dependence::{Access, Part};
 use crate::graph::summary::Fill;
 use crate::graph::trail::At;
-use crate::graph::{Carries, Definition, Input, InputCell, ObjectId, ObjectKind, OriginKind, Region, Taint, Trail};
-use crate::ir::{GlobalId, Initializer, InstId, Op, SourceType, Symbol};
+use crate::graph::{Carries, Definition, Input, InputCell, ObjectId, ObjectKind, OriginKind, Taint, Trail};
+use crate::ir::{GlobalId, Initializer, InstId, Op, SourceType};
 use crate::library;
 use crate::smt::{Label, Term};
 
@@ -300,12 +300,8 @@ impl Builder<'_> {
         if let Some(relocation) =
             initializer.relocations.get(next).filter(|found| found.offset < offset + u64::from(access.size))
         {
-            let region = match relocation.target {
-                Symbol::Function(function) => Region::Function(function),
-                Symbol::Global(global) => Region::Global(global),
-            };
-            let address = region.start().wrapping_add_signed(relocation.addend);
-            return (relocation.offset == offset && width == 64).then(|| self.values.terms.constant(address, 64));
+            return (relocation.offset == offset && width == 64)
+                .then(|| self.values.address_of(relocation.target, relocation.addend));
         }
         let bytes = initializer.bytes.iter().skip(offset as usize).take(access.size.into());
         Some(match bytes.rev().fold(0, |value, &byte| value << 8 | u64::from(byte)) {
