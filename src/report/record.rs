@@ -106,13 +106,21 @@ impl Record {
         ["high", "medium", "low"][harmlessness(self.kind)]
     }
 
-    /// Findings share a cause if the same bad value enters the same function at the same place. Each leak is its own.
+    /// Findings share a cause if one function gets the same bad value at the same place, whether it then uses the
+    /// value itself or hands it on. So two callers of one failing allocator are two bugs. Each leak is its own.
     fn root_cause(&self) -> (Kind, Location, String, Option<Location>) {
         let is_leak = matches!(self.kind, Kind::MemoryLeak | Kind::ResourceLeak);
-        let mut places = self.trace.iter().map(|step| &step.place);
-        let entrance = places.find(|place| place.function == self.place.function && **place != self.place);
-        let entrance = if is_leak { Some(&self.place) } else { entrance };
-        (self.kind, self.source.clone(), self.place.function.clone(), entrance.cloned())
+        let own = || self.trace.iter().map(|step| &step.place).find(|place| place.function == self.place.function);
+        let arrival = if is_leak { Some(&self.place) } else { self.arrival().or_else(own) };
+        let function = arrival.unwrap_or(&self.place).function.clone();
+        (self.kind, self.source.clone(), function, arrival.filter(|place| is_leak || **place != self.place).cloned())
+    }
+
+    /// A trace goes down to the source, and then on from some function on that way. This is its step in that function.
+    fn arrival(&self) -> Option<&Location> {
+        let source = self.trace.iter().position(|step| step.place == self.source)?;
+        let onward = &self.trace.get(source + 1)?.place;
+        self.trace[..=source].iter().map(|step| &step.place).rfind(|place| place.function == onward.function)
     }
 }
 

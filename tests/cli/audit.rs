@@ -125,3 +125,16 @@ fn settings_choose_kinds_and_paths_and_add_models() {
     folder.write("other.toml", "checkers = ['format-string']");
     folder.run("habeas audit --static-only --settings other.toml", 0);
 }
+
+#[test]
+fn one_unchecked_allocation_is_one_bug_wherever_it_is_used() {
+    let source = "#include <stdlib.h>\nstatic int *make(void) { return malloc(8); }\n\
+                  static void set(int *p) { *p = 1; }\nstatic void reset(int *p) { *p = 0; }\n\
+                  int *one(int n) {\n int *p = make();\n if (n == 1) set(p);\n if (n == 2) reset(p);\n if (n == 3) *p = 3;\n return p;\n}\n\
+                  int *other(void) {\n int *p = make();\n *p = 4;\n return p;\n}\n";
+    let folder = Folder::with(&[("a.c", source)]);
+    folder.run("habeas audit --static-only", 1);
+    assert_eq!(folder.rows(FINDINGS, &["line"]), ["3", "4", "9", "14"]);
+    let ids = folder.rows(FINDINGS, &["id"]);
+    assert_eq!(folder.rows(FINDINGS, &["cause"]), [0, 0, 0, 3].map(|row| ids[row].clone()));
+}
