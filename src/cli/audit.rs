@@ -7,11 +7,10 @@ use annotate_snippets::Renderer;
 use anyhow::Result;
 
 use super::bars::Bars;
-use super::options::{AuditOptions, ProjectOptions, SearchOption};
+use super::options::{AuditOptions, ProjectOptions};
 use super::{Status, print};
 use crate::pipeline::{self, Output, Request, Settings};
 use crate::report::{Record, Report, printable, terminal};
-use crate::sparse::Engine;
 
 /// Find the bugs in a project, and reproduce them
 #[derive(clap::Args)]
@@ -19,23 +18,18 @@ pub(super) struct Arguments {
     #[command(flatten)]
     audit: AuditOptions,
     #[command(flatten)]
-    search: SearchOption,
-    /// How conditions are solved: `fused`, or `pinpoint`, the slower baseline that it is measured against
-    #[arg(long, value_name = "ENGINE", default_value = "fused")]
-    engine: Engine,
-    #[command(flatten)]
     project: ProjectOptions,
 }
 
-pub(super) fn run(Arguments { audit, search, engine, project }: Arguments) -> Result<Status> {
+pub(super) fn run(Arguments { audit, project }: Arguments) -> Result<Status> {
     let (input, settings) = project.start()?;
-    let settings = Settings { engine, ..settings };
+    let settings = Settings { engine: audit.engine, ..settings };
     let request = Request {
         input: &input,
         name: None,
         settings: &settings,
         static_only: audit.static_only,
-        search: search.time(),
+        search: audit.search.time(),
         baseline: audit.baseline.as_deref(),
     };
     let output = Output::open(&audit.out)?;

@@ -1,17 +1,16 @@
 //! `habeas batch`.
 
 use std::num::NonZero;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Mutex;
 use std::{env, slice, thread};
 
 use anyhow::{Context, Result, ensure};
-use rustix::process::{Signal, set_parent_process_death_signal};
 
 use super::options::AuditOptions;
 use super::{Status, audit, bars, print};
-use crate::pipeline::batch::{Batch, Shard};
+use crate::pipeline::batch::{Batch, Budget, Shard, Submission};
 use crate::pipeline::{self, ProjectSettings, Settings};
 use crate::report::{Report, terminal};
 
@@ -23,37 +22,44 @@ pub(super) struct Arguments {
     file: PathBuf,
     #[command(flatten)]
     audit: AuditOptions,
-    /// Use N cores in all [default: all]
+    /// Use N cores in all [default: all]; with --slurm, N for each task [default: 1]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZero<usize>>,
     /// Audit only every Nth project, starting with the Ith, and write no merged reports
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
     /// Audit nothing: write the merged reports from what the shards left
-    #[arg(long, conflicts_with_all = ["shard", "static_only", "baseline"])]
+    #[arg(long, conflicts_with_all = ["shard", "static_only", "baseline", "engine", "search"])]
     merge: bool,
+    /// Audit each project in a task of a Slurm job array, resubmit those that fail, and merge
+    #[arg(long, conflicts_with_all = ["shard", "merge"])]
+    slurm: bool,
+    /// Options for sbatch, such as --partition=short or --mem=8G
+    #[arg(last = true, value_name = "SBATCH OPTION", requires = "slurm")]
+    sbatch: Vec<String>,
     /// Be the process that audits this project for a batch
     #[arg(long, hide = true)]
     member: Option<String>,
 }
 
 pub(super) fn run(arguments: Arguments) -> Result<Status> {
-    let settings = Settings::read(&arguments.file)?;
+    let AuditOptions { out, static_only, baseline, engine, search } = &arguments.audit;
+    let settings = Settings { engine: *engine, ..Settings::read(&arguments.file)? };
     ensure!(!settings.projects.is_empty(), "nothing to analyse: {} has no [[project]]", arguments.file.display());
-    let AuditOptions { out, static_only, baseline } = &arguments.audit;
-    let batch = Batch { settings: &settings, out, static_only: *static_only, baseline: baseline.as_deref() };
+    let (static_only, search, baseline) = (*static_only, search.time(), baseline.as_deref());
+    let batch = Batch { settings: &settings, out, static_only, search, baseline };
     if let Some(name) = &arguments.member {
-        set_parent_process_death_signal(Some(Signal::KILL))?;
-        pipeline::start_threads(arguments.jobs.map(NonZero::get))?;
         let project = settings.projects.iter().find(|project| project.name == *name);
         batch.audit_member(project.with_context(|| format!("the settings no longer list {name}"))?)?;
         return Ok(Status::Clean);
     }
     if arguments.shard.is_some() {
-        return audit_projects(&batch, &arguments);
+        return audit_here(&batch, &arguments);
     }
-    if !arguments.merge {
-        audit_projects(&batch, &arguments)?;
+    if arguments.slurm {
+        audit_on_slurm(&batch, &arguments)?;
+    } else if !arguments.merge {
+        audit_here(&batch, &arguments)?;
     }
     let merged = batch.merge()?;
     audit::show_findings(&merged.findings, out);
@@ -64,16 +70,11 @@ pub(super) fn run(arguments: Arguments) -> Result<Status> {
     Ok(Status::of(&merged.summaries, &merged.findings))
 }
 
-fn audit_projects(batch: &Batch, arguments: &Arguments) -> Result<Status> {
+fn audit_here(batch: &Batch, arguments: &Arguments) -> Result<Status> {
     let program = env::current_exe()?;
-    let process = |project: &ProjectSettings, jobs: usize| {
-        let mut command = Command::new(&program);
-        command.args(["batch", "--member", &project.name, "--jobs", &jobs.to_string(), "--out"]).arg(batch.out);
-        command.args(batch.static_only.then_some("--static-only"));
-        if let Some(baseline) = batch.baseline {
-            command.arg("--baseline").arg(baseline);
-        }
-        command.arg("--").arg(&arguments.file);
+    let process = |project: &ProjectSettings| {
+        let mut command = arguments.same_batch(&program);
+        command.args(["--member", &project.name]);
         command
     };
     let projects = batch.projects(arguments.shard);
@@ -89,6 +90,28 @@ fn audit_projects(batch: &Batch, arguments: &Arguments) -> Result<Status> {
         let mut worst = worst.lock().expect("comparing does not panic");
         *worst = Status::of(slice::from_ref(summary), findings).max(*worst);
     };
-    batch.run(&projects, arguments.jobs.map_or_else(thread::available_parallelism, Ok)?, &process, &on_report)?;
+    let cores = arguments.jobs.map_or_else(thread::available_parallelism, Ok)?.get();
+    batch.run(&projects, Budget { cores, megabytes: pipeline::available_megabytes() }, &process, &on_report)?;
     Ok(worst.into_inner()?)
+}
+
+fn audit_on_slurm(batch: &Batch, arguments: &Arguments) -> Result<()> {
+    let submission = Submission {
+        command: &arguments.same_batch(&env::current_exe()?),
+        options: &arguments.sbatch,
+        cores_a_task: arguments.jobs.map_or(1, NonZero::get),
+    };
+    batch.run_on_slurm(&submission, &|attempt, names| {
+        anstream::eprintln!("{} {}", if attempt == 1 { "Submitting" } else { "Resubmitting" }, names.join(", "));
+    })
+}
+
+impl Arguments {
+    /// The command for a part of this batch, with every option that changes its results.
+    fn same_batch(&self, program: &Path) -> Command {
+        let mut command = Command::new(program);
+        // With `./` before it, no path reads as an option.
+        command.arg("batch").arg(Path::new(".").join(&self.file)).args(self.audit.words());
+        command
+    }
 }

@@ -9,6 +9,7 @@ use anyhow::Result;
 
 use crate::capture::Input;
 use crate::pipeline::{self, Settings};
+use crate::sparse::Engine;
 
 /// Names a project, and how to read it.
 #[derive(clap::Args)]
@@ -54,6 +55,24 @@ pub(super) struct AuditOptions {
     /// Fail only on findings that are not in DIR, the output of an earlier run
     #[arg(long, value_name = "DIR")]
     pub(super) baseline: Option<PathBuf>,
+    /// How conditions are solved: `fused`, or `pinpoint`, the slower baseline that it is measured against
+    #[arg(long, value_name = "ENGINE", default_value = "fused")]
+    pub(super) engine: Engine,
+    #[command(flatten)]
+    pub(super) search: SearchOption,
+}
+
+impl AuditOptions {
+    /// The words that give another process these options.
+    pub(super) fn words(&self) -> Vec<OsString> {
+        let AuditOptions { out, static_only, baseline, engine, search: SearchOption { search } } = self;
+        let with_path = |option: &str, path: &Path| OsString::from_iter([option.as_ref(), path.as_os_str()]);
+        let mut words = vec![with_path("--out=", out), format!("--engine={engine:?}").to_lowercase().into()];
+        words.extend(static_only.then(|| "--static-only".into()));
+        words.extend(baseline.as_ref().map(|baseline| with_path("--baseline=", baseline)));
+        words.extend(search.map(|seconds| format!("--search={seconds}").into()));
+        words
+    }
 }
 
 #[derive(clap::Args)]

@@ -17,7 +17,7 @@ mod waivers;
 
 pub use audit::{Request, audit};
 pub use output::Output;
-pub use progress::{Progress, Stage, start_threads};
+pub use progress::{Progress, Stage, available_megabytes, start_threads};
 pub use settings::{Origin, ProjectSettings, Settings};
 pub use subject::Subject;
 pub use triage::triage;

@@ -62,6 +62,11 @@ impl Stopwatch {
     }
 }
 
+/// The memory that the machine can spare.
+pub fn available_megabytes() -> u64 {
+    megabytes("/proc/meminfo", "MemAvailable:").unwrap_or(0)
+}
+
 /// A size from one of the kernel's tables.
 pub(super) fn megabytes(table: &str, key: &str) -> Option<u64> {
     let text = fs::read_to_string(table).ok()?;

@@ -7,12 +7,12 @@ use crate::folder::{BUGGY, CLEAN, Folder};
 
 const FINDINGS: &str = "habeas-out/findings.csv";
 
-fn project(name: &str, keys: &str) -> String {
+pub(crate) fn project(name: &str, keys: &str) -> String {
     format!("[[project]]\nname = '{name}'\n{keys}\n")
 }
 
 /// Projects `a`, `b` and `c`, each with one bug.
-fn three_projects() -> Folder {
+pub(crate) fn three_projects() -> Folder {
     let settings = ["a", "b", "c"].map(|name| project(name, &format!("path = '{name}'"))).concat();
     Folder::with(&[("a/a.c", BUGGY), ("b/b.c", BUGGY), ("c/c.c", BUGGY), ("pipeline.toml", &settings)])
 }
@@ -119,4 +119,14 @@ fn a_mistake_is_named_before_any_work_starts() {
     folder.expect("habeas batch", 2, "pipeline.toml:6: unknown field `gti`");
     folder.expect("habeas batch --shard 3/2", 2, "expected I/N");
     assert!(!folder.path("habeas-out").exists());
+}
+
+#[test]
+fn another_engine_audits_again_and_finds_the_same() {
+    let folder = Folder::with(&[("p/a.c", BUGGY), ("pipeline.toml", &project("a", "path = 'p'"))]);
+    folder.run("habeas batch --static-only", 1);
+    let (findings, stamp) = (folder.read(FINDINGS), folder.read("habeas-out/a/.habeas/finished"));
+    folder.run("habeas batch --static-only --engine pinpoint", 1);
+    assert_eq!(folder.read(FINDINGS), findings);
+    assert_ne!(folder.read("habeas-out/a/.habeas/finished"), stamp);
 }

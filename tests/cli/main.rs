@@ -6,4 +6,5 @@ mod batch;
 mod commands;
 mod folder;
 mod formats;
+mod slurm;
 mod stage_two;

@@ -1,18 +1,29 @@
 //! Gets a project's sources. Downloading needs the network; unpacking is confined, so it cannot write elsewhere.
 
 use std::ffi::OsStr;
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
 use super::debian;
-use crate::pipeline::Origin;
+use crate::capture::Input;
+use crate::pipeline::{Origin, ProjectSettings};
 use crate::sandbox::{Ending, Job, Limits, Sandbox};
 
-/// The sources' folder, which lies in `into` unless they are local. `shared` is a folder that all projects may use.
-pub(super) fn fetch(origin: &Origin, into: &Path, shared: &Path) -> Result<PathBuf> {
+/// What to audit, which lies in `into` unless it is local. `shared` is a folder that all projects may use.
+pub(in crate::pipeline) fn fetch(project: &ProjectSettings, into: &Path, shared: &Path) -> Result<Input> {
+    let path = sources(&project.origin, into, shared)?;
+    Ok(if path.is_dir() {
+        Input::Tree { folder: path, recipe: project.recipe.clone() }
+    } else {
+        Input::Paths(vec![path])
+    })
+}
+
+fn sources(origin: &Origin, into: &Path, shared: &Path) -> Result<PathBuf> {
     if into.exists() {
         fs::remove_dir_all(into)?;
     }
@@ -25,7 +36,7 @@ pub(super) fn fetch(origin: &Origin, into: &Path, shared: &Path) -> Result<PathB
         Origin::Archive { location, sha256 } => {
             let archive = download_archive(location, sha256, &download)?;
             let command: &[&str] =
-                if location.ends_with(".zip") { &["unzip", "-q"] } else { &["tar", "--no-same-owner", "-xf"] };
+                if is_zip(&archive)? { &["unzip", "-q"] } else { &["tar", "--no-same-owner", "-xf"] };
             unpack(command, &archive, &tree)?;
         }
         Origin::Debian(package) => {
@@ -62,6 +73,13 @@ fn download_archive(location: &str, sha256: &str, folder: &Path) -> Result<PathB
     let actual = listing.split(' ').next().unwrap_or_default();
     ensure!(actual == sha256, "{location} has the SHA-256 {actual}, not the `sha256` in the settings");
     Ok(archive)
+}
+
+/// A URL need not end in the file's name.
+fn is_zip(archive: &Path) -> Result<bool> {
+    let mut magic = Vec::new();
+    File::open(archive)?.take(4).read_to_end(&mut magic)?;
+    Ok(magic == b"PK\x03\x04")
 }
 
 fn unpack(command: &[&str], archive: &Path, tree: &Path) -> Result<()> {

@@ -1,23 +1,26 @@
 //! One project of a batch: auditing it, and knowing when that need not be done again.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use walkdir::WalkDir;
 
+use super::tether::Tether;
 use super::{Batch, fetch};
-use crate::capture::{self, Input, WORK_FOLDER};
+use crate::capture::{self, WORK_FOLDER};
 use crate::pipeline::output::{self, Output};
-use crate::pipeline::{Origin, ProjectSettings, Request, audit};
+use crate::pipeline::{Origin, ProjectSettings, Request, audit, start_threads};
 use crate::report::Report;
 
 /// In a project's work folder: the fingerprint of the audit that finished there.
 const FINISHED: &str = "finished";
 
 impl Batch<'_> {
-    /// Fetches and audits one project in this process. A failure becomes the project's report.
+    /// Fetches and audits one project in this process, which [`run`](Batch::run) started. A failure becomes the
+    /// project's report.
     pub fn audit_member(&self, project: &ProjectSettings) -> Result<()> {
+        let tether = Tether::to_batch()?;
         let output = Output::wait_for(&self.out.join(&project.name))?;
         // Another batch may have done the work while this one waited.
         if self.finished_report(project).is_some() {
@@ -26,7 +29,7 @@ impl Batch<'_> {
         let fingerprint = self.fingerprint(project);
         let stamp = Path::new(WORK_FOLDER).join(FINISHED);
         output.write(&stamp, "")?;
-        match self.fetch_and_audit(project, &output) {
+        match self.fetch_and_audit(project, &output, &tether) {
             Ok(_) => output.write(&stamp, fingerprint),
             Err(error) => output.publish_failure(&project.name, format!("{error:#}")),
         }
@@ -41,19 +44,25 @@ impl Batch<'_> {
             .filter(|report| report.summary.failure.is_none() && stamp == self.fingerprint(project))
     }
 
-    fn fetch_and_audit(&self, project: &ProjectSettings, output: &Output) -> Result<Report> {
-        let folder = fetch::fetch(&project.origin, &output.work().join("fetched"), &output::claim(self.out)?)?;
-        let input = if folder.is_dir() {
-            Input::Tree { folder, recipe: project.recipe.clone() }
-        } else {
-            Input::Paths(vec![folder])
-        };
+    /// Records a failure that the project's own process could not, unless another batch has finished it meanwhile.
+    pub(super) fn give_up(&self, project: &ProjectSettings, failure: String) -> Result<()> {
+        let output = Output::wait_for(&self.out.join(&project.name))?;
+        match self.finished_report(project) {
+            Some(_) => Ok(()),
+            None => output.publish_failure(&project.name, failure),
+        }
+    }
+
+    fn fetch_and_audit(&self, project: &ProjectSettings, output: &Output, tether: &Tether) -> Result<Report> {
+        let input = fetch(project, &output.work().join("fetched"), &output::claim(self.out)?)?;
+        let share = tether.wait_for_share()?;
+        start_threads(Some(share.cores))?;
         let request = Request {
             input: &input,
             name: Some(&project.name),
             settings: &self.settings.narrowed_to(project),
             static_only: self.static_only,
-            search: None,
+            search: self.search,
             baseline: self.baseline,
         };
         audit(&request, output, &|_, _, _| {})
@@ -68,9 +77,14 @@ impl Batch<'_> {
             let entries = walk.filter_entry(|entry| entry.depth() == 0 || capture::is_part_of_project(entry)).flatten();
             files.extend(entries.filter(|entry| !entry.file_type().is_dir()).map(|entry| entry.into_path()));
         }
-        let state = |path| fs::metadata(path).and_then(|file| Ok((path, file.len(), file.modified()?))).ok();
+        // One file has many spellings, and the batch's processes must agree on the fingerprint.
+        let state = |path: &PathBuf| {
+            let file = fs::metadata(path).ok()?;
+            Some((path.canonicalize().ok()?, file.len(), file.modified().ok()?))
+        };
         let states: Vec<_> = files.iter().map(state).collect();
-        let settings = (self.settings.narrowed_to(project), &project.origin, &project.recipe, self.static_only);
+        let settings =
+            (self.settings.narrowed_to(project), &project.origin, &project.recipe, self.static_only, self.search);
         blake3::hash(format!("{settings:?} {states:?}").as_bytes()).to_string()
     }
 }
