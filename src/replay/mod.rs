@@ -11,6 +11,7 @@ mod readme;
 mod recipe;
 mod scenario;
 mod script;
+mod system_libraries;
 mod workshop;
 
 pub use bundle::{Bundle, Signature};

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use index_vec::IndexVec;
 
 use super::hooks::Hooks;
+use super::system_libraries::SystemLibraries;
 use super::{Compilation, Recipe, Sanitizer};
 use crate::capture::{Language, LinkTarget, Project, TargetKind};
 use crate::finding::{Entry, Kind, Witness};
@@ -16,6 +17,7 @@ pub struct BuildPlanner<'a> {
     project: &'a Project,
     program: &'a Program,
     hooks: Hooks,
+    system_libraries: SystemLibraries<'a>,
     knows_klee: bool,
     units_with_main: BTreeSet<UnitId>,
     /// The functions and globals that each function names.
@@ -39,7 +41,10 @@ impl<'a> BuildPlanner<'a> {
             program.functions.iter().any(|function| function.body.is_none() && function.symbol.starts_with("klee_"));
         let mains = program.functions.iter().filter(|function| function.is_main());
         let units_with_main = mains.filter_map(|main| main.unit).collect();
+        let symbols =
+            program.functions.indices().map(Symbol::Function).chain(program.globals.indices().map(Symbol::Global));
         BuildPlanner {
+            system_libraries: SystemLibraries::new(symbols.filter_map(|symbol| undefined(program, symbol))),
             project,
             program,
             hooks: Hooks::new(program, library),
@@ -58,7 +63,7 @@ impl<'a> BuildPlanner<'a> {
         let first = self.program.functions[roots[0]].unit.expect("an entry has a body");
         let target = self.target_of(first, driver.is_none());
         let whole = target.filter(|_| driver.is_none()).iter().flat_map(|target| &target.units).copied().collect();
-        let needed = self.closure(&roots, whole);
+        let (needed, lacking) = self.closure(&roots, whole);
 
         let mut compilations: Vec<Compilation> = driver.map(|driver| self.driver(driver)).into_iter().collect();
         let is_included = |unit: &UnitId| driver.is_some_and(|driver| driver.included_units.contains(unit));
@@ -85,7 +90,7 @@ impl<'a> BuildPlanner<'a> {
             sanitizer: Sanitizer::for_kind(kind),
             compilations,
             wrapped: if needs_hooks { self.hooks.wrapped.clone() } else { Vec::new() },
-            libraries: self.libraries(target),
+            libraries: self.libraries(target).unwrap_or_else(|| self.system_libraries.defining(lacking.into_iter())),
             is_cpp: needed.iter().any(|&unit| self.program.units[unit].is_cpp),
         }
     }
@@ -95,18 +100,18 @@ impl<'a> BuildPlanner<'a> {
         self.project.targets.iter().filter(is_wanted).find(|target| target.units.contains(&unit.index()))
     }
 
-    /// A static library does not say what it needs, but the programs that use it do.
-    fn libraries(&self, target: Option<&LinkTarget>) -> Vec<String> {
+    /// A static library does not say what it needs, but the programs that use it do. `None` if no link command says.
+    fn libraries(&self, target: Option<&LinkTarget>) -> Option<Vec<String>> {
         let linked = target.filter(|target| target.kind != TargetKind::StaticLibrary).or_else(|| {
             let member = target?.units.first()?;
             self.project.targets.iter().find(|user| user.library_units.contains(member))
         });
-        linked.map(|target| target.system_libraries.clone()).unwrap_or_default()
+        linked.map(|target| target.system_libraries.clone())
     }
 
     /// The units that hold whatever `roots` and the static constructors can name. The linker drops the rest of those
-    /// units, so what only the rest needs is never compiled.
-    fn closure(&self, roots: &[FuncId], whole: Vec<usize>) -> BTreeSet<UnitId> {
+    /// units, so what only the rest needs is never compiled. With them, the symbols that no unit defines.
+    fn closure(&self, roots: &[FuncId], whole: Vec<usize>) -> (BTreeSet<UnitId>, Vec<&'a str>) {
         let program = self.program;
         let constructors = |unit: UnitId| program.units[unit].constructors.iter().copied().map(Symbol::Function);
         let mut units: BTreeSet<UnitId> = whole.into_iter().map(UnitId::new).collect();
@@ -114,10 +119,12 @@ impl<'a> BuildPlanner<'a> {
         let mut pending: Vec<Symbol> = roots.iter().copied().map(Symbol::Function).collect();
         pending.extend(units.iter().copied().flat_map(constructors));
         let mut seen = rustc_hash::FxHashSet::default();
+        let mut lacking = Vec::new();
         while let Some(symbol) = pending.pop() {
             if !seen.insert(symbol) {
                 continue;
             }
+            lacking.extend(undefined(program, symbol));
             let (unit, linkage) = match symbol {
                 Symbol::Function(id) => {
                     let function = &program.functions[id];
@@ -140,7 +147,7 @@ impl<'a> BuildPlanner<'a> {
                 pending.extend(constructors(unit));
             }
         }
-        units
+        (units, lacking)
     }
 
     fn targets_of(&self, global: GlobalId) -> impl Iterator<Item = Symbol> {
@@ -159,5 +166,13 @@ impl<'a> BuildPlanner<'a> {
         arguments.extend(driver.include_folders.iter().map(|folder| format!("-iquote{}", folder.display())));
         let files = [(driver.file_name().to_owned(), driver.text.clone())].into();
         Compilation { source: driver.file_name().into(), arguments, files, is_instrumented: true }
+    }
+}
+
+/// The linker's name for `symbol`, if the project does not define it.
+fn undefined(program: &Program, symbol: Symbol) -> Option<&str> {
+    match symbol {
+        Symbol::Function(id) => program.functions[id].body.is_none().then_some(&program.functions[id].symbol),
+        Symbol::Global(id) => program.globals[id].initializer.is_none().then_some(&program.globals[id].symbol),
     }
 }

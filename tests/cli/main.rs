@@ -3,6 +3,7 @@
 mod audit;
 mod bad_input;
 mod batch;
+mod bundles;
 mod commands;
 mod folder;
 mod formats;
