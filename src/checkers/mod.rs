@@ -16,6 +16,8 @@ mod sources;
 mod uninitialized_read;
 mod use_after_free;
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 use crate::finding::Kind;
 use crate::sparse::Checker;
 
@@ -37,5 +39,21 @@ pub static ALL: [&Checker; 14] = [
 ];
 
 pub fn explanation(kind: Kind) -> &'static str {
-    ALL.iter().find(|checker| checker.kind == kind).expect("every kind has a checker").explanation
+    of(kind).explanation
+}
+
+fn of(kind: Kind) -> &'static Checker {
+    ALL.iter().find(|checker| checker.kind == kind).expect("every kind has a checker")
+}
+
+impl Serialize for Checker {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.kind.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for &'static Checker {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Kind::deserialize(deserializer).map(of)
+    }
 }

@@ -23,6 +23,9 @@ pub(super) struct ProjectOptions {
     /// Use N cores [default: all]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZero<usize>>,
+    /// Stay within this much memory [default: what is available]
+    #[arg(long, value_name = "MEGABYTES")]
+    memory: Option<NonZero<u64>>,
     /// Run this build in the current folder, and take what it compiles
     #[arg(last = true, value_name = "BUILD COMMAND", conflicts_with = "paths")]
     build: Vec<OsString>,
@@ -32,8 +35,9 @@ impl ProjectOptions {
     /// Reads the settings and starts the threads.
     pub(super) fn start(self) -> Result<(Input, Settings)> {
         let nearby = Some(Path::new(Settings::FILE_NAME)).filter(|path| path.exists());
-        let settings = self.settings.as_deref().or(nearby).map(Settings::read).transpose()?.unwrap_or_default();
-        pipeline::start_threads(self.jobs.map(NonZero::get))?;
+        let mut settings = self.settings.as_deref().or(nearby).map(Settings::read).transpose()?.unwrap_or_default();
+        settings.memory = self.memory.map(NonZero::get).or(settings.memory);
+        pipeline::start_threads(self.jobs.map(NonZero::get), &settings)?;
         let input = match (self.build.is_empty(), self.paths.is_empty()) {
             (false, _) => Input::Command(self.build),
             (true, false) => Input::Paths(self.paths),

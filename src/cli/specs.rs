@@ -6,7 +6,8 @@ use super::bars::Bars;
 use super::options::ProjectOptions;
 use super::{Status, print};
 use crate::capture::WORK_FOLDER;
-use crate::pipeline::{Subject, stage_one};
+use crate::pipeline::Subject;
+use crate::pipeline::stage_one::{self, Job};
 use crate::report::printable_lines;
 
 /// Print the {precondition} f(x) {postcondition} that is inferred for each function
@@ -28,7 +29,7 @@ pub(super) fn run(Arguments { function, project }: Arguments) -> Result<Status> 
     for problem in subject.problems.iter().chain(&subject.project.build_failure) {
         anstream::eprintln!("warning: {}", printable_lines(problem));
     }
-    let specs = rayon::scope(|_| stage_one::specs(&subject.program, &subject.library, function.as_deref()));
+    let specs = rayon::scope(|_| stage_one::specs(&Job::of(&subject, &settings, &work), function.as_deref()))?;
     if let (Some(name), []) = (&function, &specs[..]) {
         bail!("the project defines no function called {name}");
     }

@@ -1,10 +1,12 @@
 //! Stage one's output.
 
+use serde::{Deserialize, Serialize};
+
 use super::{FindingId, Kind};
 use crate::ir::{FuncId, Program, Site};
 
 /// A flow from a source to a sink whose condition stage one could not rule out.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Candidate {
     pub id: FindingId,
     pub kind: Kind,
@@ -22,7 +24,7 @@ pub struct Candidate {
 }
 
 /// A candidate in terms of the program's instructions: what stage two steers to.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Goal {
     /// The instruction that makes the bad value: the null, the first free, the allocation, the read of input.
     pub source: Option<Site>,
@@ -40,7 +42,7 @@ pub struct Goal {
     pub after: Option<FuncId>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Place {
     /// Relative to the project.
     pub file: String,
@@ -61,20 +63,20 @@ impl Place {
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Step {
     pub place: Place,
     pub note: String,
 }
 
 /// One value of an SMT model, under its source name.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Assignment {
     pub name: String,
     pub value: i64,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Guess {
     /// A pointer is tested in one place and used bare in another.
     TestedElsewhere,

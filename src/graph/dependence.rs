@@ -7,6 +7,7 @@
 use std::sync::Arc;
 
 use index_vec::IndexVec;
+use serde::{Deserialize, Serialize};
 
 use super::summary::Summary;
 use super::writes::Class;
@@ -15,7 +16,7 @@ use crate::ir::{FieldId, FuncId, GlobalId, Site, SlotId};
 use crate::library::{self, Family, SinkKind};
 use crate::smt::{Label, Node, Term, Terms, Var};
 
-#[derive(Debug)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Graph {
     pub function: FuncId,
     pub terms: Terms,
@@ -49,7 +50,7 @@ impl Graph {
     }
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Variable {
     pub definition: Definition,
     /// Where it comes from, if it is a source.
@@ -58,7 +59,7 @@ pub struct Variable {
     pub fact: Term,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Definition {
     Input(InputId),
     /// The value of `term`, a node of the callee's graph, at this call.
@@ -79,13 +80,13 @@ pub enum Definition {
 }
 
 /// Something that the function takes from its caller. The cells are its abduced precondition.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub enum Input {
     Parameter(usize),
     Cell(InputCell),
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct InputCell {
     /// Another input, or the address of a global.
     pub base: Term,
@@ -95,7 +96,7 @@ pub struct InputCell {
 }
 
 /// How a cell is read or written.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Access {
     pub(super) size: u8,
     pub(super) class: Class,
@@ -118,7 +119,7 @@ impl Access {
 }
 
 /// An object's bytes, or one of the facts that are tracked beside them as if they were cells.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) enum Part {
     Bytes,
     /// Zero while the object is live, and a labelled constant once it has been released.
@@ -154,9 +155,10 @@ impl Taint {
 }
 
 /// One execution of a call whose callee's summary was used. A call in a loop has one for each iteration.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct CallInstance {
     pub site: Site,
+    #[serde(with = "super::stored::callee")]
     pub callee: Arc<Graph>,
     pub condition: Term,
     /// The caller's value for each of the callee's inputs, sorted. An input that is missing is unknown.
@@ -172,13 +174,13 @@ impl CallInstance {
 }
 
 /// Where a value worth following starts.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Origin {
     pub kind: OriginKind,
     pub trail: Trail,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum OriginKind {
     /// A null pointer in the source.
     Null,
@@ -202,7 +204,7 @@ pub enum OriginKind {
     Descriptor(ObjectId),
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum ObjectKind {
     Slot(SlotId),
     /// A variable of a callee that has returned, or the result of `alloca`.
@@ -236,7 +238,7 @@ pub struct Use {
     pub trail: Trail,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Role {
     /// The value is a pointer that is read or written through.
     Address,

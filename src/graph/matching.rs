@@ -1,54 +1,58 @@
 //! Matches the postconditions of public functions against the preconditions of others: one leaves a field null, unset
 //! or dangling, and another uses it.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
-use super::build::Sequence;
 use super::summary::{Action, Effect, Fill};
 use super::{Graph, Input, InputId, OriginKind};
-use crate::ir::{Program, SourceType, TypeId};
+use crate::ir::{FuncId, Program, SourceType, TypeId};
 use crate::smt::{Node, Term};
 
 /// How many functions are tried before each one that uses an object.
 const MOST_FIRSTS: usize = 6;
 
+/// What a function does with one record that it takes or returns a pointer to.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ObjectState {
+    function: FuncId,
+    /// `None` for the result.
+    parameter: Option<usize>,
+    record: TypeId,
+    /// The offsets of the fields that may be left unsafe to use, or `None` for a new object, where any may.
+    left: Option<Vec<u64>>,
+    used: Vec<u64>,
+    is_destroyed: bool,
+}
+
+/// Two functions, each with the parameter that takes the object. The first may return it instead.
+#[derive(Debug, Clone, Copy)]
+pub struct Pair {
+    pub first: (FuncId, Option<usize>),
+    pub second: (FuncId, usize),
+}
+
 /// The pairs of calls that are worth building a graph for.
-pub fn match_states(program: &Program, public: &[Arc<Graph>]) -> Vec<Sequence> {
-    let mut makers = BTreeMap::<TypeId, Vec<_>>::new();
-    for graph in public {
-        for (parameter, record) in objects(program, graph) {
-            let left = graph.left_unsafe(parameter);
-            if left.as_ref().is_none_or(|offsets| !offsets.is_empty()) {
-                makers.entry(record).or_default().push((graph, parameter, left));
-            }
-        }
+pub fn match_states(public: &[ObjectState]) -> Vec<Pair> {
+    let mut makers = FxHashMap::<TypeId, Vec<_>>::default();
+    for state in public.iter().filter(|state| state.left.as_ref().is_none_or(|offsets| !offsets.is_empty())) {
+        makers.entry(state.record).or_default().push(state);
     }
-    let mut sequences = Vec::new();
+    let mut pairs = Vec::new();
     for second in public {
-        for (parameter, record) in objects(program, second) {
-            let Some(second_parameter) = parameter else { continue };
-            let (used, is_destructor) = (second.used_fields(second_parameter), second.destroys(second_parameter));
-            let mut firsts: Vec<_> = makers.get(&record).into_iter().flatten().collect();
-            firsts.retain(|(_, _, left)| match left {
-                Some(offsets) => offsets.iter().any(|offset| used.contains(offset)),
-                None => is_destructor || !used.is_empty(),
-            });
-            // Half of the room is for constructors, which always match.
-            let (constructors, others): (Vec<_>, Vec<_>) = firsts.into_iter().partition(|(_, _, left)| left.is_none());
-            for &(first, first_parameter, _) in
-                constructors.into_iter().take(MOST_FIRSTS / 2).chain(others).take(MOST_FIRSTS)
-            {
-                sequences.push(Sequence {
-                    first: first.clone(),
-                    first_parameter,
-                    second: second.clone(),
-                    second_parameter,
-                });
-            }
-        }
+        let Some(parameter) = second.parameter else { continue };
+        let firsts = makers.get(&second.record).into_iter().flatten().filter(|first| match &first.left {
+            Some(offsets) => offsets.iter().any(|offset| second.used.contains(offset)),
+            None => second.is_destroyed || !second.used.is_empty(),
+        });
+        // Half of the room is for constructors, which always match.
+        let constructors = firsts.clone().filter(|first| first.left.is_none()).take(MOST_FIRSTS / 2);
+        let chosen = constructors.chain(firsts.filter(|first| first.left.is_some())).take(MOST_FIRSTS);
+        pairs.extend(
+            chosen.map(|first| Pair { first: (first.function, first.parameter), second: (second.function, parameter) }),
+        );
     }
-    sequences
+    pairs
 }
 
 /// The records that a function takes pointers to, by parameter, and as `None` the one that it returns a pointer to.
@@ -64,7 +68,18 @@ fn objects(program: &Program, graph: &Graph) -> Vec<(Option<usize>, TypeId)> {
 }
 
 impl Graph {
-    /// The offsets of the object's fields that may be left unsafe to use, or `None` for a new object, where any may.
+    pub fn object_states(&self, program: &Program) -> Vec<ObjectState> {
+        let state = |(parameter, record): (Option<usize>, TypeId)| ObjectState {
+            function: self.function,
+            parameter,
+            record,
+            left: self.left_unsafe(parameter),
+            used: parameter.map_or_else(Vec::new, |parameter| self.used_fields(parameter)),
+            is_destroyed: parameter.is_some_and(|parameter| self.destroys(parameter)),
+        };
+        objects(program, self).into_iter().map(state).collect()
+    }
+
     fn left_unsafe(&self, parameter: Option<usize>) -> Option<Vec<u64>> {
         let summary = &self.summary;
         let Some(parameter) = parameter else { return summary.objects.is_empty().then(Vec::new) };

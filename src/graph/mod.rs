@@ -10,6 +10,7 @@ mod draft;
 mod matching;
 mod naming;
 mod spec;
+mod stored;
 mod summary;
 mod trail;
 mod values;
@@ -17,12 +18,12 @@ mod writes;
 
 pub use address::Region;
 pub use build::{Context, Sequence, build, build_sequence};
-pub use calls::{CallGraph, Schedule};
+pub use calls::{CallGraph, Schedule, calls_in};
 pub use dependence::{
     CallInstance, Definition, Graph, Input, InputCell, ObjectKind, Origin, OriginKind, Role, Taint, Use, Variable,
 };
 pub use draft::Draft;
-pub use matching::match_states;
+pub use matching::{ObjectState, Pair, match_states};
 pub use trail::Trail;
 pub use values::{Carries, Target, Values};
 

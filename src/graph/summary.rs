@@ -4,6 +4,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::dependence::{Access, Part};
 use super::writes::{Class, ClassSet};
 use super::{InputId, ObjectId, ObjectKind, Trail};
@@ -11,7 +13,7 @@ use crate::ir::FuncId;
 use crate::library::{Family, Origin, SinkKind};
 use crate::smt::Term;
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Summary {
     /// The precondition: the inputs that a caller supplies, each after those that its address depends on.
     pub(super) inputs: Vec<InputId>,
@@ -26,7 +28,7 @@ pub(super) struct Summary {
     pub(super) throws: Term,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(super) struct NewObject {
     pub(super) id: ObjectId,
     pub(super) kind: ObjectKind,
@@ -36,7 +38,7 @@ pub(super) struct NewObject {
     pub(super) holds_unowned: bool,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Effect {
     pub(super) action: Action,
     pub(super) base: Term,
@@ -47,7 +49,7 @@ pub(super) struct Effect {
     pub(super) trail: Trail,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) enum Action {
     /// Reads or writes through the pointer, perhaps only once it is known not to be null.
     Access {
@@ -87,14 +89,14 @@ impl Action {
 }
 
 /// Releases every node of the list that is linked through the pointer at offset `next`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct ListRelease {
     pub(super) family: Family,
     pub(super) by: FuncId,
     pub(super) next: i64,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Fill {
     Unknown,
     Unset,
@@ -102,7 +104,7 @@ pub(super) enum Fill {
     Outside(Origin),
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Output {
     pub(super) base: Term,
     pub(super) offset: Term,

@@ -2,6 +2,9 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use smallvec::SmallVec;
+
 use crate::ir::Site;
 
 /// Shared between a callee's graph and its callers', which each add a call in front.
@@ -28,6 +31,22 @@ impl Trail {
 
     pub fn sites(&self) -> impl Iterator<Item = Site> {
         std::iter::successors(Some(self), |trail| trail.0.inner.as_ref()).map(Trail::first)
+    }
+}
+
+type Sites = SmallVec<[Site; 8]>;
+
+impl Serialize for Trail {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.sites().collect::<Sites>().serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Trail {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Trail, D::Error> {
+        let sites = Sites::deserialize(deserializer)?.into_iter().rev();
+        let trail = sites.fold(None, |inner, site| Some(At { site, inner: Option::as_ref(&inner) }.trail()));
+        trail.ok_or_else(|| de::Error::custom("a trail is empty"))
     }
 }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use index_vec::{IndexVec, index_vec};
 use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::calls::{CallGraph, definitions};
@@ -17,7 +18,7 @@ use crate::library::Model;
 
 /// Memory that one store may alias: a struct field, a global, or unnamed cells of one size. Classes are hashed from
 /// names, so two can collide, which only forgets more.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) struct Class(u16);
 
 const CLASSES: usize = 2048;
@@ -42,7 +43,7 @@ impl Class {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct ClassSet([u64; CLASSES / 64]);
 
 impl ClassSet {
@@ -100,7 +101,7 @@ impl Writes {
         let declared = |f: FuncId| if program.functions[f].body.is_some() { 0 } else { written_arguments(models[f]) };
         let mut writes = Writes {
             fields: program.fields.iter().map(|field| Class::of_name((&field.record, field.offset))).collect(),
-            globals: program.globals.iter().map(|global| Class::of_name(&global.symbol)).collect(),
+            globals: program.globals.iter().map(|global| Class::of_name(global.stable_symbol())).collect(),
             classes: index_vec![Arc::default(); program.functions.len()],
             parameters: program.functions.indices().map(declared).collect(),
         };
@@ -137,6 +138,10 @@ impl Writes {
 
     pub(super) fn classes(&self, function: FuncId) -> &Arc<ClassSet> {
         &self.classes[function]
+    }
+
+    pub(super) fn of(&self, function: FuncId) -> (&ClassSet, u64) {
+        (&self.classes[function], self.parameters[function])
     }
 
     pub(super) fn overwrites_argument(&self, function: FuncId, position: usize) -> bool {

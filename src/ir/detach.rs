@@ -57,12 +57,10 @@ impl Detached {
         Detached { bytes: bytes.expect("derived serialisation does not fail"), mentions, positions }
     }
 
-    /// The value, with the ids that `mentions` has now. `None` if these are not the parts of a `T`.
-    pub fn attach<T: DeserializeOwned>(self) -> Option<T> {
-        let Detached { bytes, mentions, mut positions } = self;
-        positions.reverse();
-        CONTEXT.set(Some(Context { mentions, positions, ..Context::default() }));
-        let value = postcard::from_bytes(&bytes);
+    /// The value of these bytes, with the ids in `mentions`. `None` if they are not a `T`'s, or if it has positions.
+    pub fn attach<T: DeserializeOwned>(bytes: &[u8], mentions: Vec<Mention>) -> Option<T> {
+        CONTEXT.set(Some(Context { mentions, ..Context::default() }));
+        let value = postcard::from_bytes(bytes);
         CONTEXT.set(None);
         value.ok()
     }
@@ -103,10 +101,7 @@ pub(super) mod position {
     }
 
     pub(in crate::ir) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
-        match CONTEXT.with_borrow_mut(|context| context.as_mut().map(|context| context.positions.pop())) {
-            Some(position) => position.ok_or_else(missing),
-            None => u32::deserialize(deserializer),
-        }
+        if CONTEXT.with_borrow(Option::is_some) { Err(missing()) } else { u32::deserialize(deserializer) }
     }
 }
 

@@ -22,7 +22,7 @@ pub use body::{
 pub use detach::{Detached, Mention, Table};
 pub use ids::{BlockId, FieldId, FileId, FuncId, GlobalId, InstId, LocalId, Reg, SlotId, TypeId, UnitId};
 pub use link::link;
-pub use names::{Number, Numbers};
+pub use names::{Name, Number, Numbers};
 pub use program::{
     Alias, Field, FileRole, Function, Global, Initializer, Linkage, Loc, Parameter, Program, Relocation, Signature,
     Site, SourceFile, Symbol, Unit,

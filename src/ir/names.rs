@@ -71,19 +71,19 @@ type Files = IndexVec<FileId, SourceFile>;
 
 /// Functions and globals stand in the order of their names, so no edit changes the order of those that it leaves.
 /// Namesakes, such as the variants of a header's static function, stand in the order of their units.
-#[derive(PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(super) enum Name<'a> {
+#[derive(PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize)]
+pub enum Name<'a> {
     Defined { file: &'a str, symbol: &'a str },
     Literal(&'a [u8]),
     Declared(&'a str),
 }
 
 impl<'a> Name<'a> {
-    pub(super) fn of_function(function: &'a Function, files: &'a Files) -> Name<'a> {
+    pub fn of_function(function: &'a Function, files: &'a Files) -> Name<'a> {
         Name::of_symbol(&function.symbol, function.unit.is_some(), function.loc, files)
     }
 
-    pub(super) fn of_global(global: &'a Global, files: &'a Files) -> Name<'a> {
+    pub fn of_global(global: &'a Global, files: &'a Files) -> Name<'a> {
         match &global.initializer {
             Some(contents) if global.is_literal() => Name::Literal(&contents.bytes),
             _ => Name::of_symbol(&global.symbol, global.unit.is_some(), global.loc, files),

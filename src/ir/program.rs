@@ -178,9 +178,14 @@ pub struct Global {
 }
 
 impl Global {
-    /// A constant that the source gives no name. Its symbol only counts the literals before it in its unit.
+    /// A constant that the source gives no name.
     pub fn is_literal(&self) -> bool {
         self.is_constant && self.name.is_empty()
+    }
+
+    /// The symbol, without the number that tells a unit's strings apart.
+    pub fn stable_symbol(&self) -> &str {
+        if self.symbol.starts_with(".str") { ".str" } else { &self.symbol }
     }
 }
 

@@ -1,6 +1,6 @@
 //! The columns of the table. Arguments are numbered from 0.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 /// All that a function does to the program's memory: it writes, keeps and frees nothing that is not listed.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -67,7 +67,7 @@ impl From<BufferSpelling> for Buffer {
 }
 
 /// Resources that are acquired and released by the same functions.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Family {
     #[default]
@@ -171,7 +171,7 @@ pub struct Source {
     pub origin: Origin,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Origin {
     /// Arguments and the environment: whoever runs the program chose them.
@@ -188,7 +188,7 @@ pub struct Sink {
     pub arg: usize,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum SinkKind {
     Path,

@@ -10,8 +10,8 @@ use anyhow::{Context, Result};
 use crossbeam::channel;
 
 use super::progress::{Stopwatch, deep_thread};
-use super::stage_one::{self, Coverage};
-use super::{Output, Progress, Settings, Stage, Subject, waivers};
+use super::stage_one::{self, Coverage, Job};
+use super::{Output, Progress, Settings, Stage, Subject, memory, waivers};
 use crate::capture::Input;
 use crate::finding::{Candidate, Finding, FindingId, Kind, Verdict};
 use crate::report::{self, Record, Report, Share, Sources, Summary};
@@ -43,8 +43,9 @@ pub fn audit(request: &Request, output: &Output, progress: Progress) -> Result<R
         request,
         output,
         progress,
-        &|Subject { program, library, .. }, emit| {
-            Ok(rayon::scope(|_| stage_one::run(program, library, request.settings, &analysed, emit)))
+        &|subject, emit| {
+            let work = output.work();
+            rayon::scope(|_| stage_one::run(&Job::of(subject, request.settings, &work), &analysed, emit))
         },
         &Kind::ALL,
     )
@@ -80,6 +81,13 @@ pub(super) fn audit_of(
     summary.problems.extend(coverage.problems.iter().cloned());
     summary.stage_one = serde_json::to_value(&coverage)?;
     summary.stage_two = serde_json::to_value(effort)?;
+    summary.resources = serde_json::json!({
+        "memory_limit_megabytes": memory::limit(request.settings),
+        "threads": rayon::current_num_threads(),
+        "graph_spills": coverage.reuse.spills,
+        "reused_units": subject.reused_units,
+        "reused_functions": coverage.reuse.functions,
+    });
     summary.stages = stopwatch.costs;
     if coverage.analysed == 0 {
         summary.failure.get_or_insert("no function could be analysed; see the problems in summary.json".to_owned());
@@ -114,7 +122,7 @@ fn run_stages(
         if request.static_only {
             return Ok((receiver.into_iter().map(unjudged).collect(), Effort::default()));
         }
-        let Subject { project, program, library, .. } = subject;
+        let Subject { project, program, calls, library, .. } = subject;
         let is_whole = subject.units.analysed == subject.units.total
             && subject.lost_functions == 0
             && project.build_failure.is_none()
@@ -122,8 +130,17 @@ fn run_stages(
         let mut discovers = discovers.to_vec();
         discovers.retain(|&kind| request.settings.checks(kind));
         let (runs, out) = (&request.settings.runs, output.folder());
-        let audit =
-            Audit { project, program, library, is_whole, runs, discovers: &discovers, search: request.search, out };
+        let audit = Audit {
+            project,
+            program,
+            calls,
+            library,
+            is_whole,
+            runs,
+            discovers: &discovers,
+            search: request.search,
+            out,
+        };
         validate(&audit, receiver, &on_finding)
     };
     thread::scope(|scope| {

@@ -15,6 +15,7 @@ use rustix::process::{Resource, Rlimit, setrlimit};
 use serde::Serialize;
 
 use super::cache::{Store, Units};
+use super::memory;
 use crate::capture::{Clang, CompileUnit, Language, LinkTarget, Project};
 use crate::ir::{self, FileRole, Op, Program, Unit, UnitId};
 use crate::llvm::{self, Lowered};
@@ -55,18 +56,25 @@ pub enum Problem {
 }
 
 /// `progress` is told how many units are done, and of how many. A unit that fails is a problem, not an error.
-/// Units are cached in `work`.
-pub fn load(project: &Project, clang: &Clang, work: &Path, progress: &(dyn Fn(usize, usize) + Sync)) -> Result<Loaded> {
+/// Units are cached in `work`. Those that would not fit in `megabytes` are left out.
+pub fn load(
+    project: &Project,
+    clang: &Clang,
+    work: &Path,
+    megabytes: u64,
+    progress: &(dyn Fn(usize, usize) + Sync),
+) -> Result<Loaded> {
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
     let flags = llvm::clang_flags(scratch.path()).context("cannot write to a temporary folder")?;
     let store = Store::open(work, "units")?;
     let cache = Units::new(&store, clang, scratch.path())?;
-    let compiled = AtomicUsize::new(0);
+    let reused = AtomicUsize::new(0);
     let lowered = |index: usize, unit: &CompileUnit| {
+        ensure!(memory::has_room_for_code(megabytes), "it does not fit in the memory limit of {megabytes} MB");
         if let Some(lowered) = cache.get(unit) {
+            reused.fetch_add(1, Ordering::Relaxed);
             return Ok(lowered);
         }
-        compiled.fetch_add(1, Ordering::Relaxed);
         let rule = scratch.path().join(format!("{index}.d"));
         let lowered = lower(unit, clang, &flags, &rule)?;
         cache.put(unit, &fs::read(rule).unwrap_or_default(), &lowered);
@@ -94,7 +102,7 @@ pub fn load(project: &Project, clang: &Clang, work: &Path, progress: &(dyn Fn(us
         |target: &LinkTarget| target.units.iter().chain(&target.library_units).copied().map(UnitId::new).collect();
     let program = ir::link(objects, &project.targets.iter().map(members).collect::<Vec<_>>());
     problems.extend(unsupported(&program));
-    Ok(Loaded { program, problems, reused: project.units.len() - compiled.into_inner() })
+    Ok(Loaded { program, problems, reused: reused.into_inner() })
 }
 
 /// Reads a file that a user brought, in a process of its own: LLVM aborts, or loops, on some damaged bitcode.

@@ -26,7 +26,9 @@ fn a_failed_unit_is_named_and_keeps_its_place() {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         let work = tempfile::tempdir().unwrap();
         pool.install(|| {
-            load(&project, &Clang::find().unwrap(), work.path(), &|done, total| assert!(done <= total && total == 3))
+            load(&project, &Clang::find().unwrap(), work.path(), u64::MAX, &|done, total| {
+                assert!(done <= total && total == 3)
+            })
         })
         .unwrap()
     };
@@ -82,7 +84,7 @@ fn a_unit_is_compiled_again_only_if_it_could_come_out_differently() {
         };
         let project = Project { units: vec![unit], root: root.clone(), ..Project::default() };
         let [warm, cold] = [&work, &tempfile::tempdir().unwrap()]
-            .map(|work| load(&project, &Clang::find().unwrap(), work.path(), &|_, _| ()).unwrap());
+            .map(|work| load(&project, &Clang::find().unwrap(), work.path(), u64::MAX, &|_, _| ()).unwrap());
         assert_eq!((warm.program.to_string(), warm.problems), (cold.program.to_string(), Vec::new()));
         warm.reused == 1
     };

@@ -4,10 +4,13 @@ mod audit;
 pub mod batch;
 mod cache;
 pub mod doctor;
+mod graphs;
 pub mod load;
+mod memory;
 mod output;
 mod progress;
 mod settings;
+mod solving;
 pub mod stage_one;
 #[cfg(test)]
 mod stage_one_tests;
@@ -16,8 +19,9 @@ mod triage;
 mod waivers;
 
 pub use audit::{Request, audit};
+pub use memory::available_megabytes;
 pub use output::Output;
-pub use progress::{Progress, Stage, available_megabytes, start_threads};
+pub use progress::{Progress, Stage, start_threads};
 pub use settings::{Origin, ProjectSettings, Settings};
 pub use subject::Subject;
 pub use triage::triage;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::num::NonZeroU8;
+use std::num::{NonZeroU8, NonZeroU64};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -23,6 +23,8 @@ pub struct Settings {
     pub budgets: Budgets,
     /// Only the command line sets it.
     pub engine: Engine,
+    /// In megabytes. With `None`, the limit is what is available.
+    pub memory: Option<u64>,
     pub exclude: Vec<Pattern>,
     pub public_headers: Vec<Pattern>,
     /// Command lines that are known to work, for stage two to start from.
@@ -103,6 +105,7 @@ impl Settings {
 struct WrittenSettings {
     checkers: Option<BTreeSet<Kind>>,
     budgets: Budgets,
+    memory: Option<NonZeroU64>,
     #[serde(deserialize_with = "patterns")]
     exclude: Vec<Pattern>,
     #[serde(deserialize_with = "patterns")]
@@ -141,7 +144,7 @@ struct Mistake {
 
 fn parse(text: &str, folder: &Path) -> Result<Settings, Mistake> {
     const TWO_HOURS: u64 = 7200;
-    let WrittenSettings { checkers, budgets, exclude, public_headers, runs, timeout, models, project } =
+    let WrittenSettings { checkers, budgets, memory, exclude, public_headers, runs, timeout, models, project } =
         toml::from_str(text).map_err(|error| Mistake {
             offset: error.span().map_or(0, |span| span.start),
             what: error.message().to_owned(),
@@ -166,7 +169,18 @@ fn parse(text: &str, folder: &Path) -> Result<Settings, Mistake> {
             timeout: Duration::from_secs(written.timeout.or(timeout).unwrap_or(TWO_HOURS)),
         });
     }
-    Ok(Settings { checkers, budgets, engine: Engine::default(), exclude, public_headers, runs, models, projects })
+    let memory = memory.map(NonZeroU64::get);
+    Ok(Settings {
+        checkers,
+        budgets,
+        engine: Engine::default(),
+        memory,
+        exclude,
+        public_headers,
+        runs,
+        models,
+        projects,
+    })
 }
 
 fn origin(project: &WrittenProject, folder: &Path) -> Result<Origin, &'static str> {

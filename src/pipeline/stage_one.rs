@@ -1,20 +1,41 @@
 //! Stage one: builds every function's graph, callees first, then solves the flows found in them.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
 
-use index_vec::IndexVec;
+use anyhow::Result;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::Settings;
-use crate::checkers;
+use super::cache::Store;
+use super::graphs::Shelf;
+use super::solving::Solver;
+use super::{Settings, Subject};
 use crate::finding::{Candidate, FindingId};
-use crate::graph::{self, CallGraph, Context, Graph, Schedule};
+use crate::graph::{self, CallGraph};
 use crate::ir::{FuncId, Program};
 use crate::library::Library;
-use crate::sparse::{self, Checker, Engine, Flows, Graphs, Tally};
+use crate::sparse::Tally;
+
+pub struct Job<'a> {
+    pub program: &'a Program,
+    pub calls: &'a CallGraph,
+    pub library: &'a Library,
+    pub settings: &'a Settings,
+    /// Holds the cache.
+    pub work: &'a Path,
+}
+
+impl<'a> Job<'a> {
+    pub fn of(subject: &'a Subject, settings: &'a Settings, work: &'a Path) -> Job<'a> {
+        Job { program: &subject.program, calls: &subject.calls, library: &subject.library, settings, work }
+    }
+
+    fn subjects(&self) -> Vec<FuncId> {
+        let program = self.program;
+        program.functions.indices().filter(|&f| program.functions[f].body.is_some() && program.is_subject(f)).collect()
+    }
+}
 
 /// What stage one did and did not look at.
 #[derive(Debug, Default, Serialize)]
@@ -29,156 +50,77 @@ pub struct Coverage {
     /// Flows from a source that already had its share.
     pub dropped_flows: usize,
     pub solving: Tally,
+    #[serde(skip)]
+    pub reuse: Reuse,
 }
 
-struct Analysed {
-    graph: Arc<Graph>,
-    flows: Flows,
-    was_cut: bool,
+/// What the cache and the memory limit did to a run. Neither changes what stage one finds in a program.
+#[derive(Debug, Default)]
+pub struct Reuse {
+    /// Functions whose flows were not solved again.
+    pub functions: usize,
+    /// How often the graphs in memory were dropped, to be read back when needed.
+    pub spills: usize,
 }
 
 /// Calls `progress` with the steps done and their total, and `emit` with each candidate, in an order that is always the
 /// same.
-pub fn run(
-    program: &Program,
-    library: &Library,
-    settings: &Settings,
-    progress: &(dyn Fn(usize, usize) + Sync),
-    emit: &(dyn Fn(Candidate) + Sync),
-) -> Coverage {
-    let subjects: Vec<_> =
-        program.functions.indices().filter(|&f| program.functions[f].body.is_some() && program.is_subject(f)).collect();
-    let done = AtomicUsize::new(0);
+pub fn run(job: &Job, progress: &(dyn Fn(usize, usize) + Sync), emit: &(dyn Fn(Candidate) + Sync)) -> Result<Coverage> {
+    let (program, subjects, done) = (job.program, job.subjects(), AtomicUsize::new(0));
     let step = || progress(done.fetch_add(1, Ordering::Relaxed) + 1, program.functions.len() + subjects.len());
-    let calls = CallGraph::new(program);
-    let context = Context::new(program, &calls, library);
-    let checkers: Vec<_> = checkers::ALL.into_iter().filter(|checker| settings.checks(checker.kind)).collect();
-    let analysed = build_graphs(&context, &checkers, settings.engine, &step);
-    let graphs = analysed.iter().map(|result| result.as_ref().ok().map(|analysed| analysed.graph.clone())).collect();
-    let graphs =
-        Graphs { program, calls: &calls, graphs, effort: settings.budgets.solving.get(), engine: settings.engine };
-    let solve = |&function: &FuncId| {
-        let solved = analysed[function]
-            .as_ref()
-            .map_err(String::clone)
-            .and_then(|analysed| guarded(|| solve(&graphs, analysed)));
-        step();
-        solved
-    };
-    let solved: Vec<_> = subjects.par_iter().with_max_len(1).map(solve).collect();
+    let store = Store::open(job.work, "functions")?;
+    let shelf = Shelf::new(job, &store);
+    shelf.fill(&step);
+    let solver = Solver::new(job, &shelf);
+    let solved: Vec<_> =
+        subjects.par_iter().with_max_len(1).map(|&function| solver.function(function)).inspect(|_| step()).collect();
 
     let mut coverage = Coverage { total: subjects.len(), ..Coverage::default() };
-    let mut candidates = Vec::new();
+    let (mut candidates, mut states) = (Vec::new(), Vec::new());
     for (&function, solved) in subjects.iter().zip(solved) {
         let name = &program.functions[function].name;
-        match (solved, &analysed[function]) {
-            (Ok((found, tally)), Ok(analysed)) => {
-                candidates.extend(found);
+        match solved {
+            Ok(solved) => {
+                candidates.extend(solved.candidates);
+                states.extend(solved.states);
                 coverage.analysed += 1;
-                coverage.solving += tally;
-                coverage.dropped_flows += analysed.flows.dropped;
-                coverage.cut_functions.extend(analysed.was_cut.then(|| name.clone()));
+                coverage.solving += solved.tally;
+                coverage.dropped_flows += solved.dropped_flows;
+                coverage.cut_functions.extend(solved.was_cut.then(|| name.clone()));
+                coverage.reuse.functions += usize::from(solved.is_reused);
             }
-            (solved, _) => coverage.problems.extend(solved.err().map(|why| format!("{name} was not analysed: {why}"))),
+            Err(why) => coverage.problems.push(format!("{name} was not analysed: {why}")),
         }
     }
-    for solved in solve_sequences(&context, &graphs, &checkers) {
+    for solved in graph::match_states(&states).into_par_iter().map(|pair| solver.pair(pair)).collect::<Vec<_>>() {
         match solved {
-            Ok((found, tally)) => {
-                candidates.extend(found);
-                coverage.solving += tally;
+            Ok(solved) => {
+                candidates.extend(solved.candidates);
+                coverage.solving += solved.tally;
             }
             Err(why) => coverage.problems.push(format!("a sequence of calls was not analysed: {why}")),
         }
     }
+    coverage.reuse.spills = shelf.spills();
+    drop(shelf);
+    store.sweep();
     distinct(candidates).into_iter().for_each(emit);
-    coverage
+    Ok(coverage)
 }
 
 /// The inferred triples of the project's functions, or of those with this name.
-pub fn specs(program: &Program, library: &Library, name: Option<&str>) -> Vec<String> {
-    let analysed = build_graphs(&Context::new(program, &CallGraph::new(program), library), &[], Engine::Fused, &|| ());
-    let is_wanted = |&function: &FuncId| {
-        program.is_subject(function) && name.is_none_or(|name| program.functions[function].name == name)
-    };
-    let mut wanted: Vec<_> = program.functions.indices().filter(is_wanted).collect();
+pub fn specs(job: &Job, name: Option<&str>) -> Result<Vec<String>> {
+    let (program, mut wanted) = (job.program, job.subjects());
+    wanted.retain(|&function| name.is_none_or(|name| program.functions[function].name == name));
     wanted
         .sort_by_key(|&function| program.functions[function].loc.map(|loc| (&program.files[loc.file].name, loc.line)));
-    wanted.into_iter().filter_map(|function| Some(analysed[function].as_ref().ok()?.graph.spec(program))).collect()
-}
-
-fn build_graphs(
-    context: &Context,
-    checkers: &[&'static Checker],
-    engine: Engine,
-    step: &(dyn Fn() + Sync),
-) -> IndexVec<FuncId, Result<Analysed, String>> {
-    let (program, calls) = (context.program, context.calls);
-    let schedule = Schedule::new(program, calls);
-    let results: IndexVec<FuncId, OnceLock<Result<Analysed, String>>> =
-        program.functions.iter().map(|_| OnceLock::new()).collect();
-    let analyse = |function: FuncId| {
-        let finished = |callee: FuncId| {
-            Some(results[callee].get().filter(|_| schedule.precedes(callee, function))?.as_ref().ok()?.graph.clone())
-        };
-        // Recursion is unrolled twice: the inner graph's own recursive calls are abstract.
-        let is_recursive = calls.callees(function).contains(&function);
-        let inner = is_recursive.then(|| Arc::new(graph::build(context, function, &finished).finish(Vec::new())));
-        let mut draft = graph::build(context, function, &|callee| {
-            if callee == function { inner.clone() } else { finished(callee) }
-        });
-        let mut flows =
-            if program.is_subject(function) { sparse::search(program, &mut draft, checkers) } else { Flows::default() };
-        let was_cut = draft.was_cut;
-        Analysed { graph: Arc::new(engine.finish(draft, &mut flows)), flows, was_cut }
-    };
-    schedule.run(&|function| {
-        if program.functions[function].body.is_some() && !program.is_client(function) {
-            results[function].get_or_init(|| guarded(|| analyse(function)));
-        }
-        step();
-    });
-    results.into_iter().map(|result| result.into_inner().unwrap_or_else(|| Err("it has no body".to_owned()))).collect()
-}
-
-/// State between calls: each promising pair of public functions is analysed as if a client called them in turn.
-fn solve_sequences(
-    context: &Context,
-    graphs: &Graphs,
-    checkers: &[&'static Checker],
-) -> Vec<Result<(Vec<Candidate>, Tally), String>> {
-    let program = context.program;
-    let is_public =
-        |graph: &&Arc<Graph>| program.functions[graph.function].is_public && program.is_subject(graph.function);
-    let public: Vec<_> = graphs.graphs.iter().flatten().filter(is_public).cloned().collect();
-    let analyse = |sequence| {
-        let mut draft = graph::build_sequence(context, sequence);
-        let mut flows = sparse::search_sequence(program, &mut draft, sequence, checkers);
-        solve(graphs, &Analysed { graph: Arc::new(graphs.engine.finish(draft, &mut flows)), flows, was_cut: false })
-    };
-    let sequences = graph::match_states(program, &public);
-    sequences.par_iter().map(|sequence| guarded(|| analyse(sequence))).collect()
-}
-
-fn solve(graphs: &Graphs, analysed: &Analysed) -> (Vec<Candidate>, Tally) {
-    let solve_group = |group: &Vec<sparse::Flow>| {
-        let mut tally = Tally::default();
-        let found = sparse::judge(graphs, &analysed.graph, group, &mut tally);
-        (found.iter().filter_map(|found| sparse::describe(graphs.program, found)).collect(), tally)
-    };
-    analysed.flows.groups.par_iter().map(solve_group).reduce(Default::default, |mut all: (Vec<_>, Tally), one| {
-        all.0.extend(one.0);
-        all.1 += one.1;
-        all
-    })
-}
-
-/// A panic in one function's analysis costs that function alone.
-fn guarded<T>(work: impl FnOnce() -> T) -> Result<T, String> {
-    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref::<&str>().copied());
-        format!("internal error ({})", text.unwrap_or("no message"))
-    })
+    let settings = Settings { checkers: Some(Default::default()), ..job.settings.clone() };
+    let (job, store) = (Job { settings: &settings, ..*job }, Store::open(job.work, "functions")?);
+    let shelf = Shelf::new(&job, &store);
+    if name.is_none() {
+        shelf.fill(&|| ());
+    }
+    Ok(wanted.into_par_iter().filter_map(|function| Some(shelf.graph(function).ok()?.spec(program))).collect())
 }
 
 /// One candidate for each kind, line and source line, each with an id of its own.

@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 
-use super::{Settings, stage_one};
+use super::Settings;
+use super::stage_one::{self, Job};
 use crate::finding::Candidate;
+use crate::graph::CallGraph;
 use crate::ir::Program;
 use crate::library::Library;
 use crate::llvm::testing::program_from_source;
@@ -23,15 +25,28 @@ fn program(file: &str, source: &str) -> Program {
     program
 }
 
+fn with_job<T>(program: &Program, settings: &Settings, run: impl FnOnce(&Job) -> T) -> T {
+    let (calls, library, work) =
+        (CallGraph::new(program), Library::new(&BTreeMap::new()), tempfile::tempdir().unwrap());
+    run(&Job { program, calls: &calls, library: &library, settings, work: work.path() })
+}
+
 fn candidates(program: &Program) -> Vec<Candidate> {
     candidates_by(Engine::Fused, program)
 }
 
 fn candidates_by(engine: Engine, program: &Program) -> Vec<Candidate> {
-    let settings = Settings { engine, ..Settings::default() };
+    let found = candidates_with(Settings { engine, ..Settings::default() }, program);
+    // With no room, every graph is read back from the cache.
+    let cramped = candidates_with(Settings { engine, memory: Some(0), ..Settings::default() }, program);
+    assert_eq!(format!("{found:?}"), format!("{cramped:?}"));
+    found
+}
+
+fn candidates_with(settings: Settings, program: &Program) -> Vec<Candidate> {
     let found = Mutex::new(Vec::new());
     let emit = |candidate| found.lock().unwrap().push(candidate);
-    let coverage = stage_one::run(program, &Library::new(&BTreeMap::new()), &settings, &|_, _| (), &emit);
+    let coverage = with_job(program, &settings, |job| stage_one::run(job, &|_, _| (), &emit)).unwrap();
     assert_eq!((coverage.analysed, coverage.problems), (coverage.total, Vec::new()));
     found.into_inner().unwrap()
 }
@@ -57,7 +72,7 @@ fn check_marks(found: &[Candidate], source: &str) {
 }
 
 fn specs(source: &str) -> Vec<String> {
-    stage_one::specs(&program("a.c", source), &Library::new(&BTreeMap::new()), None)
+    with_job(&program("a.c", source), &Settings::default(), |job| stage_one::specs(job, None)).unwrap()
 }
 
 #[test]

@@ -6,8 +6,9 @@ use anyhow::{Result, bail};
 
 use super::load::{self, Loaded, Problem};
 use super::progress::Stopwatch;
-use super::{Progress, Settings, Stage};
+use super::{Progress, Settings, Stage, memory};
 use crate::capture::{self, Clang, Input, Project};
+use crate::graph::CallGraph;
 use crate::ir::Program;
 use crate::library::Library;
 use crate::report::Share;
@@ -15,6 +16,7 @@ use crate::report::Share;
 pub struct Subject {
     pub project: Project,
     pub program: Program,
+    pub calls: CallGraph,
     pub library: Library,
     pub units: Share,
     /// How many units came from the cache.
@@ -43,7 +45,9 @@ impl Subject {
         stopwatch.ended(Stage::Capture);
 
         let Loaded { program, problems, reused } =
-            load::load(&project, &clang, work, &|done, total| progress(Stage::Compile, done, total))?;
+            load::load(&project, &clang, work, memory::limit(settings), &|done, total| {
+                progress(Stage::Compile, done, total)
+            })?;
         let failed: Vec<&Problem> =
             problems.iter().filter(|problem| matches!(problem, Problem::FailedUnit { .. })).collect();
         let units = Share { total: project.units.len(), analysed: project.units.len() - failed.len() };
@@ -64,6 +68,7 @@ impl Subject {
         stopwatch.ended(Stage::Compile);
         Ok(Subject {
             project,
+            calls: CallGraph::new(&program),
             program,
             library: Library::new(&settings.models),
             units,

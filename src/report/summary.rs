@@ -33,6 +33,9 @@ pub struct Summary {
     /// Stage two's: what it spent, and what its budget cut.
     #[serde(default)]
     pub stage_two: serde_json::Value,
+    /// The memory limit, what it did to the run, and how much came from the cache.
+    #[serde(default)]
+    pub resources: serde_json::Value,
     pub stages: Vec<StageCost>,
 }
 

@@ -5,20 +5,23 @@ use std::hash::BuildHasher;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use serde::{Deserialize, Serialize};
 
 use super::node::{Label, Node, Var, mask};
 use super::simplify::Fuel;
 
 /// Terms are 1 to 64 bits wide, and a boolean is a term of width 1. Operands are always older than their users.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Terms {
     slots: Vec<Slot>,
     /// The terms after `FALSE` and `TRUE`, by the hash of node and width. A copy or a compacted arena starts without.
+    #[serde(skip)]
     index: HashTable<Term>,
+    #[serde(skip)]
     pub(super) fuel: Fuel,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 struct Slot {
     node: Node,
     size: u32,
@@ -27,7 +30,7 @@ struct Slot {
 
 const _: () = assert!(size_of::<Slot>() == 24);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Term(u32);
 
 impl Term {

@@ -1,5 +1,7 @@
 //! What a kind of bug has to say about itself.
 
+use serde::{Deserialize, Serialize};
+
 use crate::finding::{Guess, Kind};
 use crate::graph::{Trail, Use, Values};
 use crate::ir::Program;
@@ -30,7 +32,7 @@ impl Fault {
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Source {
     pub trail: Trail,
     /// The node that it gives. Of the flows from one node, only the first to happen is a bug.
@@ -40,7 +42,7 @@ pub struct Source {
 }
 
 /// What it means that a fault cannot be ruled out.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Standing {
     Firm,
     Guess(Guess),

@@ -5,7 +5,7 @@ use super::judge::Feasible;
 use super::naming::{own_site, subject};
 use crate::finding::{Assignment, Candidate, FindingId, Goal, Place, Step};
 use crate::graph::{Definition, Input, Role, Trail};
-use crate::ir::{Op, Operand, Program, Site, Type};
+use crate::ir::{FuncId, Op, Operand, Program, Site, Type};
 use crate::smt::signed;
 
 /// `None` if the fault lies wholly outside the project's own code. Candidates that read alike get the same id.
@@ -51,6 +51,18 @@ pub fn describe(program: &Program, found: &Feasible) -> Option<Candidate> {
         source,
         message,
     })
+}
+
+impl Feasible<'_> {
+    /// The functions whose lines [`describe`] may name.
+    pub fn placed(&self) -> impl Iterator<Item = FuncId> {
+        let trails = self.flow.source.iter().map(|source| &source.trail).chain([&self.flow.sink]);
+        let sites = trails.flat_map(Trail::sites).chain(self.calls.iter().copied());
+        sites.map(|site| site.function).chain(self.model.iter().flat_map(|assigned| match assigned.definition {
+            Definition::Fails(site) | Definition::Result { site, .. } => Some(site.function),
+            _ => None,
+        }))
+    }
 }
 
 /// Down to the source, then down to the sink from where the two part.

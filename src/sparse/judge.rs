@@ -1,17 +1,14 @@
 //! Decides which flows can happen. One whose condition rests on its function's inputs is latent: it is carried to the
 //! callers until it holds regardless of them, reaches a real entry, or dies in all of them.
 
-use std::sync::Arc;
-
-use index_vec::IndexVec;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::query::{Assigned, Budget, Goal, Query, Solution};
 use super::route::Route;
 use super::slice::{FrameId, Instance, Slice};
 use super::{Engine, Flow, Standing};
 use crate::finding::Guess;
-use crate::graph::{CallGraph, Definition, Graph, Input};
+use crate::graph::{Definition, Graph, Input};
 use crate::ir::{FuncId, Program, Site, Type};
 use crate::smt::{Term, Var};
 
@@ -27,15 +24,16 @@ const MOST_REPORTS: usize = 3;
 /// Every function's graph, and what links them.
 pub struct Graphs<'a> {
     pub program: &'a Program,
-    pub calls: &'a CallGraph,
-    pub graphs: IndexVec<FuncId, Option<Arc<Graph>>>,
+    /// Solving learns of functions above the flow's own only through these two, so a cache can tell what it rests on.
+    pub callers: &'a dyn Fn(FuncId) -> &'a [FuncId],
+    pub graph: &'a dyn Fn(FuncId) -> Option<&'a Graph>,
     /// How many times the usual work a group of flows gets.
     pub effort: u8,
     pub engine: Engine,
 }
 
 /// How flows and queries fared.
-#[derive(Debug, Clone, Copy, Default, Serialize)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Tally {
     /// Sources, and sinks that need none, that were asked about.
     pub groups: usize,
@@ -72,7 +70,7 @@ pub struct Feasible<'a> {
 }
 
 /// The flows of `group`, which belongs to `graph`, that can happen. They are asked about together, as most cannot.
-pub fn judge<'a>(graphs: &'a Graphs, graph: &'a Graph, group: &'a [Flow], tally: &mut Tally) -> Vec<Feasible<'a>> {
+pub fn judge<'a>(graphs: &'a Graphs<'a>, graph: &'a Graph, group: &'a [Flow], tally: &mut Tally) -> Vec<Feasible<'a>> {
     let [firm_budget, guess_budget] =
         [FIRM_BUDGET, GUESS_BUDGET].map(|usual| usual.scaled(graphs.effort, graphs.engine));
     let mut is_firm = group.iter().any(|flow| flow.standing == Standing::Firm);
@@ -148,13 +146,15 @@ impl<'a> Climb<'a, '_> {
 
     /// Also says whether the function may be called in ways that no graph shows.
     fn examine_callers(&mut self, frame: FrameId, graph: &'a Graph) -> (Option<Feasible<'a>>, bool) {
-        let Graphs { program, calls, graphs, .. } = self.graphs;
-        let callers = calls
-            .callers(graph.function)
-            .iter()
-            .filter(|&&caller| caller != graph.function && !program.is_client(caller));
-        let callers: Vec<_> = callers.map(|&caller| graphs[caller].as_deref()).collect();
-        for outer in callers.iter().flatten() {
+        let graphs = self.graphs;
+        let callers = (graphs.callers)(graph.function).iter();
+        let mut callers =
+            callers.filter(|&&caller| caller != graph.function && !graphs.program.is_client(caller)).peekable();
+        let mut has_unseen_callers = callers.peek().is_none();
+        for &caller in callers {
+            let outer = (graphs.graph)(caller);
+            has_unseen_callers |= outer.is_none_or(|outer| outer.calls_blindly(graph.function));
+            let Some(outer) = outer else { continue };
             for (id, call) in outer.calls.iter_enumerated().filter(|(_, call)| std::ptr::eq(&*call.callee, graph)) {
                 let outer_frame = self.query.slice.enter_caller(frame, outer, id);
                 self.goal.all.push((outer_frame, call.condition));
@@ -168,11 +168,7 @@ impl<'a> Climb<'a, '_> {
                 }
             }
         }
-        (
-            None,
-            callers.is_empty()
-                || callers.iter().any(|outer| outer.is_none_or(|outer| outer.calls_blindly(graph.function))),
-        )
+        (None, has_unseen_callers)
     }
 
     fn feasible(&mut self, root: FrameId, solution: Solution<'a>) -> Feasible<'a> {

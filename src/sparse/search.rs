@@ -1,6 +1,7 @@
 //! Finds the flows of one function.
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::{Checker, Fault, Source, Standing};
 use crate::finding::{Guess, Kind};
@@ -12,6 +13,7 @@ use crate::smt::Term;
 const MOST_SINKS: usize = 12;
 
 /// A path from a source to a sink. Its condition is a node of the graph, not a formula of its own.
+#[derive(Serialize, Deserialize)]
 pub struct Flow {
     pub checker: &'static Checker,
     pub source: Option<Source>,
@@ -24,7 +26,7 @@ pub struct Flow {
 }
 
 /// A function's flows, in groups that share a source or, having none, a sink. Each group is in program order.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Flows {
     pub groups: Vec<Vec<Flow>>,
     /// How many were left out of groups that were full.

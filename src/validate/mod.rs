@@ -36,6 +36,7 @@ use crate::witness::Api;
 pub struct Audit<'a> {
     pub project: &'a Project,
     pub program: &'a Program,
+    pub calls: &'a CallGraph,
     pub library: &'a Library,
     /// Every unit and function is in `program`. Otherwise some callers are unknown, and nothing is refuted.
     pub is_whole: bool,
@@ -62,14 +63,14 @@ pub fn validate(
     let mut candidates: Vec<Candidate> = candidates.into_iter().collect();
     candidates.sort_by(|a, b| (a.guess, &a.id).cmp(&(b.guess, &b.id)));
 
-    let &Audit { project, program, library, .. } = audit;
-    let (clang, sandbox, calls) = (Clang::find()?, Sandbox::new()?, CallGraph::new(program));
+    let &Audit { project, program, calls, library, .. } = audit;
+    let (clang, sandbox) = (Clang::find()?, Sandbox::new()?);
     let scratch = tempfile::tempdir().context("cannot make a folder for native builds")?;
     let validator = Validator {
         audit,
         program,
-        calls: &calls,
-        api: Api::new(project, program, &calls, library),
+        calls,
+        api: Api::new(project, program, calls, library),
         executor: Executor::new(program, library),
         planner: BuildPlanner::new(project, program, library),
         workshop: Workshop::new(&clang, &sandbox, scratch.path()),

@@ -7,5 +7,6 @@ mod bundles;
 mod commands;
 mod folder;
 mod formats;
+mod rerun;
 mod slurm;
 mod stage_two;

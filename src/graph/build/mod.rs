@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Serialize;
 
 pub use self::calls::sequence::{Sequence, build_sequence};
 use self::flow::gating::{PathId, Paths};
@@ -27,7 +28,7 @@ use self::memory::objects::ObjectFacts;
 use super::summary::Summary;
 use super::writes::{Pointers, Writes};
 use super::{CallGraph, CallId, CallInstance, Draft, Graph, Input, InputId, ObjectId, ObjectKind, Values};
-use crate::ir::{BlockId, Body, FuncId, InstId, Program, Reg, Site, Type};
+use crate::ir::{BlockId, Body, FuncId, GlobalId, InstId, Program, Reg, Site, Symbol, Type};
 use crate::library::{Library, Model};
 use crate::smt::{BinOp, Label, Node, Term};
 
@@ -48,6 +49,21 @@ impl<'a> Context<'a> {
         let models = program.functions.iter().map(|function| library.model(&function.symbol)).collect();
         let writes = Writes::new(program, calls, &models);
         Context { program, calls, models, writes }
+    }
+
+    /// All that a graph may learn of a function from the rest of the program. A cached graph is stale if it changes.
+    pub fn function_facts(&self, function: FuncId) -> impl Serialize {
+        (self.program.numbers.of(Symbol::Function(function)), self.writes.of(function))
+    }
+
+    /// The same for a global.
+    pub fn global_facts(&self, global: GlobalId) -> impl Serialize {
+        self.program.numbers.of(Symbol::Global(global))
+    }
+
+    /// The same for the program as a whole.
+    pub fn program_facts(&self) -> impl Serialize {
+        self.program.units.iter().all(|unit| unit.constructors.is_empty())
     }
 }
 

@@ -82,7 +82,7 @@ impl CallGraph {
     }
 }
 
-pub(super) fn calls_in(body: &Body) -> impl Iterator<Item = (InstId, &Call)> {
+pub fn calls_in(body: &Body) -> impl Iterator<Item = (InstId, &Call)> {
     body.insts.iter_enumerated().filter_map(|(id, inst)| match &inst.op {
         Op::Call(call) => Some((id, &**call)),
         _ => None,

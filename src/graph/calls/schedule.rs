@@ -34,6 +34,11 @@ impl Schedule {
         self.waits_for[caller].binary_search(&callee).is_ok()
     }
 
+    /// The callees that precede `caller`.
+    pub fn awaited(&self, caller: FuncId) -> &[FuncId] {
+        &self.waits_for[caller]
+    }
+
     /// Visits every function, each after those that precede it.
     pub fn run(&self, visit: &(dyn Fn(FuncId) + Sync)) {
         let waiting = self.waits_for.iter().map(|callees| AtomicU32::new(callees.len() as u32)).collect();

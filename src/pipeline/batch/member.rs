@@ -10,7 +10,7 @@ use super::tether::Tether;
 use super::{Batch, fetch};
 use crate::capture::{self, WORK_FOLDER};
 use crate::pipeline::output::{self, Output};
-use crate::pipeline::{Origin, ProjectSettings, Request, audit, start_threads};
+use crate::pipeline::{Origin, ProjectSettings, Request, Settings, audit, start_threads};
 use crate::report::Report;
 
 /// In a project's work folder: the fingerprint of the audit that finished there.
@@ -56,11 +56,12 @@ impl Batch<'_> {
     fn fetch_and_audit(&self, project: &ProjectSettings, output: &Output, tether: &Tether) -> Result<Report> {
         let input = fetch(project, &output.work().join("fetched"), &output::claim(self.out)?)?;
         let share = tether.wait_for_share()?;
-        start_threads(Some(share.cores))?;
+        let settings = Settings { memory: Some(share.megabytes), ..self.settings.narrowed_to(project) };
+        start_threads(Some(share.cores), &settings)?;
         let request = Request {
             input: &input,
             name: Some(&project.name),
-            settings: &self.settings.narrowed_to(project),
+            settings: &settings,
             static_only: self.static_only,
             search: self.search,
             baseline: self.baseline,

@@ -1,8 +1,12 @@
 //! What one run keeps for the next, by content. `docs/cache.md` says what invalidates what.
 
 mod includes;
+mod keys;
+mod names;
 mod store;
 mod units;
 
-pub(super) use store::Store;
+pub(super) use keys::Keys;
+pub(super) use names::Names;
+pub(super) use store::{Digest, Store};
 pub(super) use units::Units;

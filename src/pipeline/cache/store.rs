@@ -59,15 +59,36 @@ impl Store {
     }
 
     /// `None` if it is missing or damaged.
-    pub(super) fn get<T: DeserializeOwned>(&self, key: Digest) -> Option<T> {
+    pub(in crate::pipeline) fn get<T: DeserializeOwned>(&self, key: Digest) -> Option<T> {
+        self.get_with_tail(key, |value, _| Some(value))
+    }
+
+    pub(super) fn get_with_tail<T: DeserializeOwned, R>(
+        &self,
+        key: Digest,
+        take: impl FnOnce(T, &[u8]) -> Option<R>,
+    ) -> Option<R> {
         let bytes = self.read(self.keep_record(key)?).ok()?;
         let (contents, checksum) = bytes[HEADER..].split_last_chunk()?;
-        (self.checksum(key, contents).0 == *checksum).then(|| postcard::from_bytes(contents).ok())?
+        let (value, tail) =
+            (self.checksum(key, contents).0 == *checksum).then(|| postcard::take_from_bytes(contents))?.ok()?;
+        take(value, tail)
+    }
+
+    /// Whether there is a record for `key`, which then counts as used.
+    pub(in crate::pipeline) fn keep(&self, key: Digest) -> bool {
+        self.keep_record(key).is_some()
     }
 
     /// Replaces what `key` had. If the disk is full, the value is merely not kept.
-    pub(super) fn put(&self, key: Digest, value: &impl Serialize) {
+    pub(in crate::pipeline) fn put(&self, key: Digest, value: &impl Serialize) {
+        self.put_with_tail(key, value, &[]);
+    }
+
+    /// `tail` is stored as it is, which is much faster than serialising bytes.
+    pub(super) fn put_with_tail(&self, key: Digest, value: &impl Serialize, tail: &[u8]) {
         let Ok(mut bytes) = postcard::to_extend(value, vec![0; HEADER]) else { return };
+        bytes.extend_from_slice(tail);
         let length = ((bytes.len() - HEADER) as u64).to_le_bytes();
         bytes.extend(self.checksum(key, &bytes[HEADER..]).0);
         bytes[..HEADER].copy_from_slice(&[&key.0[..], &length, &self.checksum(key, &length).0].concat());
@@ -136,12 +157,16 @@ impl Store {
 }
 
 impl Digest {
-    pub(super) fn of(value: &impl Serialize) -> Digest {
+    pub(in crate::pipeline) fn of(value: &impl Serialize) -> Digest {
         Digest::of_bytes(&postcard::to_stdvec(value).expect("derived serialisation does not fail"))
     }
 
     pub(super) fn of_bytes(bytes: &[u8]) -> Digest {
         Digest(*blake3::hash(bytes).as_bytes().first_chunk().expect("a hash is longer than a digest"))
+    }
+
+    pub(in crate::pipeline) fn of_all(digests: impl IntoIterator<Item = Digest>) -> Digest {
+        Digest::of_bytes(digests.into_iter().map(|digest| digest.0).collect::<Vec<_>>().as_flattened())
     }
 
     /// Tells the builds of a program apart, without reading it.
