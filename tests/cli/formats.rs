@@ -32,6 +32,9 @@ fn a_page_of_ten_thousand_findings_works_in_a_browser() {
     let browser = "chromium $([ \"$(id -u)\" = 0 ] && echo --no-sandbox) --headless --disable-gpu --no-first-run \
                    --disable-background-networking --disable-component-update --disable-sync --disable-quic \
                    --user-data-dir=profile --virtual-time-budget=5000 --dump-dom page.html";
-    let expected = "drawn 100, then 200; focus search; 1 of 10,000 findings, with 1 root cause; source shown; images 0; unticked 0";
-    folder.expect(browser, 0, expected);
+    let seen = "drawn 100, then 200; focus search; 1 of 10,000 findings, with 1 root cause; source shown; images 0";
+    for (number, scheme) in ["dark", "light"].iter().enumerate() {
+        let command = format!("{browser} --blink-settings=preferredColorScheme={number}");
+        folder.expect(&command, 0, &format!("{seen}; {scheme} with 0 faint texts; unticked 0"));
+    }
 }

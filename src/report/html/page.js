@@ -44,8 +44,10 @@ function drawHeader() {
     (failed ? ` ${counted(failed, "audit")} failed: see “Not analysed”.` : "");
 }
 
-function drawChart(id, key) {
-  const groups = [...groupBy(findings, key)].sort((a, b) => b[1].length - a[1].length);
+// Each of `names` gets a row, even with no finding.
+function drawChart(id, key, names = []) {
+  const rows = new Map([...names.map((name) => [name, []]), ...groupBy(findings, key)]);
+  const groups = [...rows].sort((a, b) => b[1].length - a[1].length);
   for (const [name, members] of groups) {
     const bar = element("div", "bar");
     const parts = VERDICTS.map((verdict) => [verdict, withVerdict(members, verdict).length]).filter(([, n]) => n);
@@ -55,7 +57,7 @@ function drawChart(id, key) {
       bar.append(part);
     }
     bar.setAttribute("role", "img");
-    bar.title = parts.map(([verdict, count]) => `${count} ${verdict}`).join(", ");
+    bar.title = parts.map(([verdict, count]) => `${count} ${verdict}`).join(", ") || "no findings";
     byId(id).append(element("span", "", name), bar, element("span", "total", members.length.toLocaleString("en")));
   }
 }
@@ -84,7 +86,7 @@ function drawBody([finding, ...sameCause]) {
     ["Made to fail", finding.injected.join("; ")],
     ["Model", finding.model.map(({ name, value }) => `${name} = ${value}`).join(", ")],
     ["Same cause", sameCause.map((other) => `${where(other.place)} (${other.verdict})`).join(", ")],
-    ["Waived", finding.waiver === "baseline" ? "It is in the baseline" : finding.waiver?.ignored],
+    ["Waived", finding.waiver === "baseline" ? "It is in the baseline" : finding.waiver && finding.waiver.ignored],
     ["Id", finding.id],
   ].filter(([, text]) => text);
   const body = element(
@@ -158,24 +160,40 @@ function drawFilters() {
   }
   for (const verdict of VERDICTS.filter((verdict) => withVerdict(findings, verdict).length)) {
     const box = Object.assign(element("input"), { type: "checkbox", value: verdict, checked: verdict !== "refuted" });
-    byId("verdicts").append(element("label", verdict, box, `${verdict} ${withVerdict(findings, verdict).length}`));
+    const count = withVerdict(findings, verdict).length.toLocaleString("en");
+    byId("verdicts").append(element("label", verdict, box, `${verdict} ${count}`));
+    byId("legend").append(element("span", verdict, verdict));
   }
   byId("filters").addEventListener("input", applyFilters);
   byId("filters").addEventListener("submit", (event) => event.preventDefault());
   byId("more").addEventListener("click", () => drawMore().firstChild.focus());
   document.addEventListener("keydown", (event) => {
-    if (event.key !== "/" || event.target === byId("search")) return;
+    if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target === byId("search")) return;
     event.preventDefault();
     byId("search").focus();
   });
 }
 
+// A failed audit has no counters, and one without stage two has none of that stage's.
+function cutsOf({ stage_one: one, stage_two: two }) {
+  const cuts = [];
+  if (one) {
+    cuts.push(
+      [one.cut_functions.length, "very large function", `with abstract calls and loops: ${one.cut_functions.join(", ")}`],
+      [one.solving.unsolved + one.dropped_flows, "flow", "left unsolved by stage one's budgets"],
+    );
+  }
+  if (two && two.cut) cuts.push([two.cut.explorations + two.cut.replays, "attempt", "to reproduce cut by stage two's budget"]);
+  return cuts.filter(([count]) => count).map(([count, noun, rest]) => `${counted(count, noun)} ${rest}`);
+}
+
 function drawGaps() {
-  for (const { project, failure, problems, functions, units } of summaries) {
+  for (const summary of summaries) {
+    const { project, failure, problems, functions, units } = summary;
     const [functionsLeft, unitsLeft] = [functions, units].map(({ total, analysed }) => total - analysed);
-    const texts = failure ? [failure, ...problems] : problems;
+    const texts = [failure, ...problems, ...cutsOf(summary)].filter(Boolean);
     if (!texts.length && !functionsLeft && !unitsLeft) continue;
-    const left = `${counted(unitsLeft, "unit")} and ${counted(functionsLeft, "function")} left out`;
+    const left = `${counted(unitsLeft, "unit")} and ${counted(functionsLeft, "function")} left out, ${counted(texts.length, "remark")}`;
     const title = element("summary", "", `${project}: ${failure ? "the audit failed" : left}`);
     const details = element("details", "", title, element("pre", "", texts.join("\n")));
     details.open = Boolean(failure);
@@ -186,7 +204,7 @@ function drawGaps() {
 
 drawHeader();
 drawChart("by-kind", (finding) => finding.kind);
-drawChart("by-project", (finding) => finding.project);
+drawChart("by-project", (finding) => finding.project, summaries.filter((s) => !s.failure).map((s) => s.project));
 byId("charts").hidden = !findings.length;
 byId("by-project").parentElement.hidden = byId("project").hidden = summaries.length === 1;
 drawFilters();
