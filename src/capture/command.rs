@@ -126,6 +126,11 @@ fn language(source: &Path, stated: &str, is_cpp_driver: bool) -> Option<Language
 }
 
 fn archive(directory: &Path, arguments: &[String]) -> Option<Step> {
+    // `gcc-ar` puts this first.
+    let arguments = match arguments {
+        [option, _, rest @ ..] if option == "--plugin" => rest,
+        _ => arguments,
+    };
     let adds = arguments.iter().find(|word| !word.starts_with("--"))?.contains(['r', 'q']);
     let mut files =
         arguments.iter().skip(1).filter(|word| !word.starts_with('-')).map(|name| absolute(directory, name));

@@ -143,10 +143,12 @@ fn generated_sources_removed_response_files_partial_links_and_assembly() {
 
 #[test]
 fn a_program_of_one_source_that_is_called_a_test_is_a_client() {
-    let makefile = "all:\n\tcc -c box.c latest.c\n\tar rc libbox.a box.o latest.o\n\tcc tool.c libbox.a -o boxtest\n";
+    let makefile =
+        "all:\n\tcc -c box.c latest.c\n\tgcc-ar rc libbox.a box.o latest.o\n\tcc tool.c libbox.a -o boxtest\n";
     let project =
         Fixture::new(&LIBRARY_AND_TOOL).with(&[("Makefile", makefile), ("latest.c", "")]).capture("").unwrap();
     assert_eq!(project.units.iter().map(|unit| unit.is_client).collect::<Vec<_>>(), [false, false, true]);
+    assert_eq!(targets(&project), ["boxtest: tool.c + box.c latest.c + ", "libbox.a: box.c latest.c +  + "]);
 }
 
 #[test]
