@@ -28,6 +28,7 @@ pub use api::PublicApi;
 use assemble::Captured;
 pub use build_system::Recipe;
 pub use clang::Clang;
+use command::Step;
 pub use layout::{WORK_FOLDER, is_code, is_part_of_project};
 pub use project::{CompileUnit, Language, LinkTarget, Project, TargetKind};
 
@@ -40,6 +41,8 @@ pub enum Input {
     Command(Vec<OsString>),
     /// A folder, built in a confined copy.
     Tree { folder: PathBuf, recipe: Recipe },
+    /// Some units of an earlier capture, which are taken like those of a compilation database.
+    Units { root: PathBuf, units: Vec<CompileUnit> },
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -60,6 +63,10 @@ pub fn capture(input: &Input, options: &Options) -> Result<Project> {
         Input::Paths(paths) => from_paths(paths, options)?,
         Input::Command(words) => record::user_build(words, options.clang)?,
         Input::Tree { folder, recipe } => from_folder(&resolve(folder)?, recipe, options)?,
+        Input::Units { root, units } => {
+            let step = |unit: &CompileUnit| Step::Compile { unit: unit.clone(), object: unit.source.clone() };
+            Captured::new(root, layout::files_under(root), units.iter().map(step).collect())
+        }
     };
     assemble::project(captured, options)
 }

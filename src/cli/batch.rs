@@ -6,7 +6,7 @@ use std::process::Command;
 use std::sync::Mutex;
 use std::{env, slice, thread};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 
 use super::options::AuditOptions;
 use super::{Status, audit, bars, print};
@@ -44,13 +44,11 @@ pub(super) struct Arguments {
 
 pub(super) fn run(arguments: Arguments) -> Result<Status> {
     let AuditOptions { out, static_only, baseline, engine, search } = &arguments.audit;
-    let settings = Settings { engine: *engine, ..Settings::read(&arguments.file)? };
-    ensure!(!settings.projects.is_empty(), "nothing to analyse: {} has no [[project]]", arguments.file.display());
+    let settings = Settings { engine: *engine, ..Settings::with_projects(&arguments.file)? };
     let (static_only, search, baseline) = (*static_only, search.time(), baseline.as_deref());
     let batch = Batch { settings: &settings, out, static_only, search, baseline };
     if let Some(name) = &arguments.member {
-        let project = settings.projects.iter().find(|project| project.name == *name);
-        batch.audit_member(project.with_context(|| format!("the settings no longer list {name}"))?)?;
+        batch.audit_member(settings.project(name)?)?;
         return Ok(Status::Clean);
     }
     if arguments.shard.is_some() {

@@ -3,6 +3,7 @@
 mod audit;
 mod bars;
 mod batch;
+mod bench;
 mod doctor;
 mod explain;
 mod init;
@@ -21,6 +22,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
+use crate::pipeline::bench::meter;
 use crate::pipeline::load;
 use crate::report::{Record, Summary, printable_lines};
 
@@ -38,6 +40,7 @@ const STATUSES: &str = "Exit status: 0 no confirmed bug, 1 confirmed bugs, 2 hab
 enum Command {
     Audit(audit::Arguments),
     Batch(batch::Arguments),
+    Bench(bench::Arguments),
     Replay(replay::Arguments),
     Triage(triage::Arguments),
     Runtime(runtime::Arguments),
@@ -55,6 +58,10 @@ enum Command {
     Man,
     #[command(name = load::CHECK_BITCODE, hide = true)]
     CheckBitcode {
+        file: PathBuf,
+    },
+    #[command(name = meter::METER, hide = true)]
+    Meter {
         file: PathBuf,
     },
 }
@@ -97,6 +104,7 @@ fn run(command: Command) -> Result<Status> {
     match command {
         Command::Audit(arguments) => audit::run(arguments),
         Command::Batch(arguments) => batch::run(arguments),
+        Command::Bench(arguments) => bench::run(arguments),
         Command::Replay(arguments) => replay::run(arguments),
         Command::Triage(arguments) => triage::run(arguments),
         Command::Runtime(arguments) => runtime::run(arguments),
@@ -107,6 +115,7 @@ fn run(command: Command) -> Result<Status> {
         Command::Completions { shell } => Ok(manual::completions(shell)),
         Command::Man => manual::page(),
         Command::CheckBitcode { file } => load::check_bitcode(&file).map(|()| Status::Clean),
+        Command::Meter { file } => meter::carry_out(&file).map(print).map(|()| Status::Clean),
     }
 }
 

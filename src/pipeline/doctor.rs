@@ -18,7 +18,7 @@ pub struct Check {
 }
 
 /// Each program, what needs it, and its Debian package.
-const OPTIONAL: [(&str, &str, &str); 11] = [
+const OPTIONAL: [(&str, &str, &str); 14] = [
     ("cc", "building a project", "build-essential"),
     ("make", "Make and CMake projects", "make"),
     ("cmake", "CMake projects", "cmake"),
@@ -30,6 +30,9 @@ const OPTIONAL: [(&str, &str, &str); 11] = [
     ("curl", "`archive` in a batch", "curl"),
     ("unzip", "`archive` in a batch", "unzip"),
     ("dpkg-source", "`debian` in a batch", "dpkg-dev"),
+    ("sbatch", "`batch --slurm`", "slurm-client"),
+    ("gcc", "a peer in `bench`", "gcc"),
+    ("cppcheck", "a peer in `bench`", "cppcheck"),
 ];
 
 pub fn checks() -> Vec<Check> {

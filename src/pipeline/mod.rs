@@ -2,6 +2,7 @@
 
 mod audit;
 pub mod batch;
+pub mod bench;
 mod cache;
 pub mod doctor;
 mod graphs;
@@ -22,6 +23,6 @@ pub use audit::{Request, audit};
 pub use memory::available_megabytes;
 pub use output::Output;
 pub use progress::{Progress, Stage, start_threads};
-pub use settings::{Origin, ProjectSettings, Settings};
+pub use settings::{LabelledBug, Origin, ProjectSettings, Settings};
 pub use subject::Subject;
 pub use triage::triage;

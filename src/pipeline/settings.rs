@@ -6,7 +6,7 @@ use std::num::{NonZeroU8, NonZeroU64};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use glob::Pattern;
 use serde::{Deserialize, Deserializer, de};
 use toml::Spanned;
@@ -58,6 +58,17 @@ pub struct ProjectSettings {
     pub runs: Vec<String>,
     /// After this long, a batch gives the project up.
     pub timeout: Duration,
+    pub bugs: Vec<LabelledBug>,
+}
+
+/// A bug that a project is known to have, by which a benchmark measures recall.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LabelledBug {
+    pub kind: Kind,
+    pub file: String,
+    /// A report in any of these finds it.
+    pub functions: Vec<String>,
 }
 
 /// Where a project's sources come from. A relative path has been resolved against the folder of the settings.
@@ -82,6 +93,18 @@ impl Settings {
             let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
             anyhow!("{}:{line}: {what}", path.display())
         })
+    }
+
+    /// Like [`read`](Settings::read), for a command that needs a project.
+    pub fn with_projects(path: &Path) -> Result<Settings> {
+        let settings = Settings::read(path)?;
+        ensure!(!settings.projects.is_empty(), "nothing to analyse: {} has no [[project]]", path.display());
+        Ok(settings)
+    }
+
+    pub fn project(&self, name: &str) -> Result<&ProjectSettings> {
+        let project = self.projects.iter().find(|project| project.name == name);
+        project.with_context(|| format!("the settings list no project called {name}"))
     }
 
     pub fn checks(&self, kind: Kind) -> bool {
@@ -110,8 +133,9 @@ struct WrittenSettings {
     exclude: Vec<Pattern>,
     #[serde(deserialize_with = "patterns")]
     public_headers: Vec<Pattern>,
+    #[serde(deserialize_with = "command_lines")]
     runs: Vec<String>,
-    timeout: Option<u64>,
+    timeout: Option<NonZeroU64>,
     models: BTreeMap<String, Model>,
     project: Vec<Spanned<WrittenProject>>,
 }
@@ -132,8 +156,10 @@ struct WrittenProject {
     exclude: Vec<Pattern>,
     #[serde(deserialize_with = "patterns")]
     public_headers: Vec<Pattern>,
+    #[serde(deserialize_with = "command_lines")]
     runs: Vec<String>,
-    timeout: Option<u64>,
+    timeout: Option<NonZeroU64>,
+    bugs: Vec<LabelledBug>,
 }
 
 #[derive(Debug)]
@@ -166,7 +192,8 @@ fn parse(text: &str, folder: &Path) -> Result<Settings, Mistake> {
             exclude: written.exclude,
             public_headers: written.public_headers,
             runs: written.runs,
-            timeout: Duration::from_secs(written.timeout.or(timeout).unwrap_or(TWO_HOURS)),
+            bugs: written.bugs,
+            timeout: Duration::from_secs(written.timeout.or(timeout).map_or(TWO_HOURS, NonZeroU64::get)),
         });
     }
     let memory = memory.map(NonZeroU64::get);
@@ -214,6 +241,14 @@ fn patterns<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Pattern>, 
     Vec::<String>::deserialize(deserializer)?.iter().map(parse).collect()
 }
 
+fn command_lines<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    let lines = Vec::<String>::deserialize(deserializer)?;
+    match lines.iter().find(|line| shlex::split(line).is_none()) {
+        Some(line) => Err(de::Error::custom(format!("the quotes in `{line}` do not match"))),
+        None => Ok(lines),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -232,6 +267,9 @@ mod tests {
             ("[budgets]\nsolving = 0".to_owned(), ":2: invalid value"),
             ("checkers = ['leak']".to_owned(), ":1: unknown variant `leak`"),
             ("\n\nexclude = ['a**']".to_owned(), ":3: Pattern syntax error"),
+            ("\nruns = ['./a \"b']".to_owned(), ":2: the quotes in `./a \"b` do not match"),
+            (format!("{project}timeout = 0"), ":4: invalid value"),
+            (format!("{project}bugs = [{{ kind = 'double-free' }}]"), ":4: missing field `file`"),
             ("[models.f]\nfrees = 0".to_owned(), ":2: unknown field `frees`"),
             (format!("{project}bulid = 'make'"), ":4: unknown field `bulid`"),
             (format!("{project}{project}"), ":4: project `a` is listed twice"),

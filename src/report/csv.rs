@@ -36,11 +36,14 @@ const COLUMNS: [Column; 18] = [
 ];
 
 pub fn render(records: &[Record]) -> Vec<u8> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
     let heading = COLUMNS.map(|(name, _)| name.to_owned());
-    let rows = records.iter().map(|record| COLUMNS.map(|(_, value)| inert(&value(record))));
-    for row in [heading].into_iter().chain(rows) {
-        writer.write_record(row).expect("memory takes any row");
+    table([heading].into_iter().chain(records.iter().map(|record| COLUMNS.map(|(_, value)| value(record)))))
+}
+
+pub(super) fn table(rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>) -> Vec<u8> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    for row in rows {
+        writer.write_record(row.into_iter().map(|cell| inert(&cell))).expect("memory takes any row");
     }
     writer.into_inner().expect("memory takes any row")
 }

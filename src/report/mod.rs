@@ -1,6 +1,7 @@
 //! An audit's results as plain data, and one file for each format that they are written in.
 
 mod attachment;
+pub mod bench;
 pub mod candidates;
 pub mod csv;
 mod excerpt;

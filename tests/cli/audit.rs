@@ -138,3 +138,38 @@ fn one_unchecked_allocation_is_one_bug_wherever_it_is_used() {
     let ids = folder.rows(FINDINGS, &["id"]);
     assert_eq!(folder.rows(FINDINGS, &["cause"]), [0, 0, 0, 3].map(|row| ids[row].clone()));
 }
+
+#[test]
+fn an_untidy_database_gives_one_confirmed_finding() {
+    let entry = |file: &str, command: &str| serde_json::json!({"directory": ".", "file": file, "command": command});
+    let database = serde_json::json!([
+        entry("my src/a.c", "ccache gcc -fconserve-stack -Wlogical-op @'my flags' -c 'my src/a.c'"),
+        entry("link/a.c", "/usr/bin/ccache cc -O2 -DSIZE=8 -c link/a.c"),
+        entry("alias.c", "cc -D SIZE=8 -c alias.c -o other.o"),
+    ]);
+    let folder = Folder::with(&[("my flags", "-DSIZE=8\r\n")]);
+    folder.write(
+        "my src/a.c",
+        [b"\xef\xbb\xbf/* caf\xe9 */", BUGGY.replace('8', "SIZE").replace('\n', "\r\n").as_bytes()].concat(),
+    );
+    folder.write("compile_commands.json", format!("\u{feff}{database:#}").replace('\n', "\r\n"));
+    folder.run("ln -s 'my src' link && ln -s 'my src/a.c' alias.c && ln -s . here", 0);
+    folder.run("habeas audit here/compile_commands.json", 1);
+    assert_eq!(folder.rows(FINDINGS, &WHAT), ["confirmed double-free my src/a.c 6"]);
+    assert_eq!(folder.json("habeas-out/summary.json")["units"]["total"], 1);
+}
+
+#[test]
+fn stored_outputs_carry_their_format_s_version_and_another_is_refused() {
+    let folder = Folder::with(&[("p/a.c", BUGGY), ("pipeline.toml", "[[project]]\nname = 'p'\npath = 'p'")]);
+    folder.run("habeas batch --static-only", 1);
+    for name in ["summary.json", "p/summary.json", "p/candidates.jsonl"] {
+        assert_eq!(folder.json(&format!("habeas-out/{name}"))["format_version"], 1, "{name}");
+    }
+    folder.run(
+        "sed -i 's/\\(\"format_version\": *\\)1/\\199/' habeas-out/p/summary.json habeas-out/p/candidates.jsonl",
+        0,
+    );
+    folder.expect("habeas batch --merge", 2, "its format is version 99");
+    folder.expect("habeas triage habeas-out/p/candidates.jsonl p --out other", 2, "its format is version 99");
+}

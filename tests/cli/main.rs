@@ -3,10 +3,12 @@
 mod audit;
 mod bad_input;
 mod batch;
+mod bench;
 mod bundles;
 mod commands;
 mod folder;
 mod formats;
+mod hostile;
 mod rerun;
 mod slurm;
 mod stage_two;

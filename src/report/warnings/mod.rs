@@ -1,5 +1,6 @@
 //! Reads warnings for `habeas triage`: SARIF, Infer's `report.json`, and our own `candidates.jsonl`.
 
+pub mod diagnostics;
 mod infer;
 mod sarif;
 
