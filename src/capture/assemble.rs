@@ -85,7 +85,9 @@ fn units_of(steps: &[Step]) -> impl Iterator<Item = &CompileUnit> {
 
 /// Two compilations with the same identity give the same code.
 fn identity(unit: &CompileUnit) -> (&Path, Language, Vec<&String>) {
-    (&unit.source, unit.language, unit.flags.iter().filter(|flag| !flags::only_affects_linkage(flag)).collect())
+    let mut flags: Vec<_> = unit.flags.iter().filter(|flag| !flags::only_affects_linkage(flag)).collect();
+    flags.sort_by_key(|flag| flags::family(flag));
+    (&unit.source, unit.language, flags)
 }
 
 fn client_files(

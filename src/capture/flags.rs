@@ -115,6 +115,12 @@ fn changes_meaning(flag: &str, language: Language) -> bool {
     PATTERNS[usize::from(language == Language::Cpp)].is_match(flag)
 }
 
+/// Order matters only among flags of one family, and `ccache` runs the compiler again with the families reordered.
+pub(super) fn family(flag: &str) -> usize {
+    let starts = [&["-D", "-U"][..], &["-I", "-i"], &["--"]];
+    starts.iter().position(|family| family.iter().any(|start| flag.starts_with(start))).unwrap_or(starts.len())
+}
+
 /// Whether a flag only tells the shared build of a library from the static one, so that both count as one unit.
 pub(super) fn only_affects_linkage(flag: &str) -> bool {
     static LINKAGE: LazyLock<Regex> = LazyLock::new(|| {

@@ -201,6 +201,14 @@ fn duplicates_and_links_to_one_source_are_one_unit() {
 }
 
 #[test]
+#[ignore = "needs ccache"]
+fn a_unit_behind_ccache_is_one_unit() {
+    let makefile = "all:\n\tccache cc -Iinclude -DX -include box.h -std=c99 -UY -funsigned-char -c box.c\n";
+    let project = Fixture::new(&LIBRARY_AND_TOOL).with(&[("Makefile", makefile)]).capture("").unwrap();
+    assert_eq!(project.units.iter().map(|unit| unit.flags.len()).collect::<Vec<_>>(), [6]);
+}
+
+#[test]
 fn a_folder_without_a_build_has_clients_and_an_api() {
     let fixture = Fixture::new(&[
         ("include/box/box.h", "int box_open(void);"),

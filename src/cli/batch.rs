@@ -25,6 +25,9 @@ pub(super) struct Arguments {
     /// Use N cores in all [default: all]; with --slurm, N for each task [default: 1]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZero<usize>>,
+    /// Share this much memory among the projects; with --slurm, give it to each task [default: what is available]
+    #[arg(long, value_name = "MEGABYTES")]
+    memory: Option<NonZero<u64>>,
     /// Audit only every Nth project, starting with the Ith, and write no merged reports
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
@@ -89,7 +92,9 @@ fn audit_here(batch: &Batch, arguments: &Arguments) -> Result<Status> {
         *worst = Status::of(slice::from_ref(summary), findings).max(*worst);
     };
     let cores = arguments.jobs.map_or_else(thread::available_parallelism, Ok)?.get();
-    batch.run(&projects, Budget { cores, megabytes: pipeline::available_megabytes() }, &process, &on_report)?;
+    let megabytes = arguments.memory.map(NonZero::get).or(batch.settings.memory);
+    let budget = Budget { cores, megabytes: megabytes.unwrap_or_else(pipeline::available_megabytes) };
+    batch.run(&projects, budget, &process, &on_report)?;
     Ok(worst.into_inner()?)
 }
 
@@ -110,6 +115,7 @@ impl Arguments {
         let mut command = Command::new(program);
         // With `./` before it, no path reads as an option.
         command.arg("batch").arg(Path::new(".").join(&self.file)).args(self.audit.words());
+        command.args(self.memory.map(|megabytes| format!("--memory={megabytes}")));
         command
     }
 }
