@@ -88,7 +88,7 @@ impl fmt::Display for Miss {
         match &self.approach {
             Approach::NoRoute => return write!(f, "no call leads from the entry to the fault"),
             Approach::Far => write!(f, "no run got near the faulty line"),
-            Approach::Near { place, .. } => write!(f, "no run got from {place} to the faulty line"),
+            Approach::Near { place, .. } => write!(f, "runs got as far as {place}, but not on to the fault"),
             Approach::Passed => write!(f, "runs got to the faulty line, but none faulted there"),
         }?;
         match &self.ending {

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Term;
+use crate::ir::BinaryOp;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Node {
@@ -77,6 +78,26 @@ pub enum BinOp {
     Shl,
     LShr,
     AShr,
+}
+
+impl From<BinaryOp> for BinOp {
+    fn from(op: BinaryOp) -> BinOp {
+        match op {
+            BinaryOp::Add => BinOp::Add,
+            BinaryOp::Sub => BinOp::Sub,
+            BinaryOp::Mul => BinOp::Mul,
+            BinaryOp::UDiv => BinOp::UDiv,
+            BinaryOp::SDiv => BinOp::SDiv,
+            BinaryOp::URem => BinOp::URem,
+            BinaryOp::SRem => BinOp::SRem,
+            BinaryOp::And => BinOp::And,
+            BinaryOp::Or => BinOp::Or,
+            BinaryOp::Xor => BinOp::Xor,
+            BinaryOp::Shl => BinOp::Shl,
+            BinaryOp::LShr => BinOp::LShr,
+            BinaryOp::AShr => BinOp::AShr,
+        }
+    }
 }
 
 impl BinOp {

@@ -100,3 +100,25 @@ impl<'a> Ledger<'a> {
         true
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn recipe(sanitizer: Sanitizer, source: &str) -> Recipe {
+        let (root, arguments, files, wrapped, libraries) = Default::default();
+        let compilations = vec![Compilation { source: source.into(), arguments, files, is_instrumented: true }];
+        Recipe { root, sanitizer, compilations, wrapped, libraries, is_cpp: false }
+    }
+
+    #[test]
+    fn a_build_is_paid_for_once_and_a_cut_is_counted() {
+        let effort = Effort { native: Account { budget: 1_500_000, spent: 0 }, ..Effort::default() };
+        let sizes = [(Path::new("big.c"), 1_000_000)].into_iter().collect();
+        let mut ledger = Ledger { effort, sizes, compiled: FxHashSet::default(), linked: FxHashSet::default() };
+        let sanitizers = [Sanitizer::Address, Sanitizer::Memory, Sanitizer::Address];
+        assert_eq!(sanitizers.map(|sanitizer| ledger.pay_for_replay(recipe(sanitizer, "big.c"))), [true, false, true]);
+        assert!(ledger.pay_for_replay(recipe(Sanitizer::Memory, "small.c")));
+        assert_eq!((ledger.effort.replays, ledger.effort.cut.replays), (3, 1));
+    }
+}

@@ -16,8 +16,8 @@ use crate::witness::Sequence;
 
 /// However little is left, this many entries are explored at once, to keep the threads busy.
 const LEAST_WAVE: usize = 8;
-/// When entries ask for more than there is, each gets less, but at least one part in this many.
-const THINNEST: u64 = 8;
+/// When entries ask for more than there is, the largest get less, but no less than this.
+const THINNEST: u64 = 8_000_000;
 
 const NO_EXECUTION: &str = "the project's budget for execution went to likelier candidates";
 const NO_REPLAY: &str =
@@ -31,6 +31,8 @@ pub(super) struct Allowance {
     pub(super) most: u64,
     /// All entries of one step get at most this percentage of what the project has left.
     pub(super) percent: u64,
+    /// How many times that may be granted, since most explorations end early.
+    pub(super) overbooking: u64,
 }
 
 /// An entry, and the cases that are looked for from it, each with its position.
@@ -63,9 +65,9 @@ impl Validator<'_> {
     /// One result for each quest. Most end early, so they go in waves, each of which gets what the last left over.
     pub(super) fn explore(&self, quests: &[Quest], allowance: &Allowance) -> Vec<Explored> {
         let mut left = self.ledger().effort.execution.left() / 100 * allowance.percent;
-        let asked: u64 = quests.iter().map(|quest| quest.asks(allowance)).sum();
-        let thinning = asked.div_ceil(2 * left + 1).clamp(1, THINNEST);
-        let grant = |at: usize| quests[at].asks(allowance) / thinning;
+        let asks: Vec<u64> = quests.iter().map(|quest| quest.asks(allowance)).collect();
+        let level = fair_level(asks.clone(), allowance.overbooking * left);
+        let grant = |at: usize| asks[at].min(level.max(THINNEST));
         let mut order: Vec<usize> = (0..quests.len()).collect();
         order.sort_by_key(|&at| Reverse((quests[at].firm_cases(), quests[at].cases.len())));
 
@@ -109,7 +111,7 @@ impl Validator<'_> {
                         "it takes an argument that the library never checks, which is a broken precondition".into(),
                     ),
                     Ok(Outcome::Impossible(why)) => Attempt::Impossible(why.clone()),
-                    Ok(Outcome::Missed(miss)) => Attempt::Missed(miss.clone(), sequence.cloned().map(Box::new)),
+                    Ok(Outcome::Missed(miss)) => Attempt::Missed(miss.clone()),
                     Err(why) => Attempt::Stopped(why.clone()),
                 };
                 attempts.push((at, attempt));
@@ -145,10 +147,34 @@ impl Validator<'_> {
     }
 }
 
+/// The most that any one of `asks` may get, if all together get at most `total`.
+fn fair_level(mut asks: Vec<u64>, mut total: u64) -> u64 {
+    asks.sort_unstable_by_key(|&ask| Reverse(ask));
+    while let Some(least) = asks.pop() {
+        let share = total / (asks.len() as u64 + 1);
+        if least > share {
+            return share;
+        }
+        total -= least;
+    }
+    u64::MAX
+}
+
 /// A run on which the executor saw a candidate's fault.
 pub(super) struct Run<'r> {
     pub(super) candidate: &'r Candidate,
     pub(super) witness: &'r Witness,
     /// `None` for a program's.
     pub(super) sequence: Option<&'r Sequence>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::fair_level;
+
+    #[test]
+    fn small_asks_are_met_and_large_ones_share_the_rest() {
+        assert_eq!(fair_level(vec![100, 10, 70], 90), 40);
+        assert_eq!(fair_level(vec![100, 10, 70], 180), u64::MAX);
+    }
 }

@@ -8,6 +8,7 @@ mod evidence;
 mod explore;
 mod known_runs;
 mod precedent;
+mod rank;
 mod routes;
 mod samples;
 mod search;
@@ -60,8 +61,7 @@ pub fn validate(
     candidates: impl IntoIterator<Item = Candidate>,
     on_finding: &(dyn Fn(&Finding) + Sync),
 ) -> Result<(Vec<Finding>, Effort)> {
-    let mut candidates: Vec<Candidate> = candidates.into_iter().collect();
-    candidates.sort_by(|a, b| (a.guess, &a.id).cmp(&(b.guess, &b.id)));
+    let candidates: Vec<Candidate> = candidates.into_iter().collect();
 
     let &Audit { project, program, calls, library, .. } = audit;
     let (clang, sandbox) = (Clang::find()?, Sandbox::new()?);

@@ -11,27 +11,41 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Validator;
 use super::entries::Entries;
 use super::explore::{Allowance, Quest};
+use super::rank::rank;
 use super::verdict::{Attempt, judge};
-use crate::exec::{Approach, Ending, Miss};
 use crate::finding::{Candidate, Entry, Finding, Verdict, Witness};
 use crate::ir::FuncId;
 use crate::replay::Bundle;
 use crate::witness::Sequence;
 
-/// How many guesses, best first, get any effort: this many, and one more for every so many functions.
+/// How many guesses, best first, get call sequences: this many, and one more for every so many functions.
 const GUESSES: usize = 200;
 const FUNCTIONS_FOR_GUESS: usize = 50;
-/// How many candidates get an exploration to themselves.
-const RETRIES: usize = 8;
+/// A program is explored anyway, so this many times as many are looked for in programs.
+const MORE_IN_PROGRAMS: usize = 5;
 
-const PROGRAM: Allowance =
-    Allowance { start: 15_000_000, for_candidate: 15_000_000, for_guess: 500_000, most: 100_000_000, percent: 40 };
-const SEQUENCE: Allowance =
-    Allowance { start: 1_000_000, for_candidate: 30_000_000, for_guess: 1_000_000, most: 60_000_000, percent: 40 };
-const ALONE: Allowance = Allowance { start: 75_000_000, for_candidate: 0, for_guess: 0, most: 75_000_000, percent: 60 };
-const SURVEY: Allowance = Allowance { start: 4_000_000, for_candidate: 0, for_guess: 0, most: 4_000_000, percent: 50 };
+const GUESS_CUT: &str = "the budget for guesses went to likelier ones";
+
+const PROGRAM: Allowance = Allowance {
+    start: 15_000_000,
+    for_candidate: 15_000_000,
+    for_guess: 500_000,
+    most: 400_000_000,
+    percent: 30,
+    overbooking: 1,
+};
+const SEQUENCE: Allowance = Allowance {
+    start: 1_000_000,
+    for_candidate: 30_000_000,
+    for_guess: 1_000_000,
+    most: 60_000_000,
+    percent: 40,
+    overbooking: 3,
+};
+const SURVEY: Allowance =
+    Allowance { start: 4_000_000, for_candidate: 0, for_guess: 0, most: 4_000_000, percent: 50, overbooking: 3 };
 const MADE_UP: Allowance =
-    Allowance { start: 500_000, for_candidate: 500_000, for_guess: 0, most: 3_000_000, percent: 100 };
+    Allowance { start: 500_000, for_candidate: 500_000, for_guess: 0, most: 3_000_000, percent: 100, overbooking: 3 };
 
 /// A candidate on its way to a verdict.
 pub(super) struct Case {
@@ -46,24 +60,12 @@ pub(super) type Attempts = Vec<(usize, Attempt)>;
 pub(super) type Group<'c, K> = (K, Vec<(usize, &'c Case)>);
 
 impl Validator<'_> {
-    /// `candidates` are sorted, with the guesses last.
     pub(super) fn settle(
         &self,
         candidates: Vec<Candidate>,
         on_finding: &(dyn Fn(&Finding) + Sync),
     ) -> Result<Vec<Finding>> {
-        let firm = candidates.partition_point(|candidate| candidate.guess.is_none());
-        let tried = firm + GUESSES + self.program.functions.len() / FUNCTIONS_FOR_GUESS;
-        self.ledger().effort.cut.guesses = candidates.len().saturating_sub(tried);
-        let open = |(at, candidate)| {
-            let skipped = || Err("the budget for guesses went to likelier ones".to_owned());
-            match if at < tried { guarded(|| self.entries(&candidate)) } else { skipped() } {
-                Ok(entries) => Case { candidate, entries, attempts: Vec::new() },
-                Err(why) => Case { candidate, entries: Entries::default(), attempts: vec![Attempt::Stopped(why)] },
-            }
-        };
-        let mut cases: Vec<Case> = candidates.into_par_iter().enumerate().map(open).collect();
-
+        let mut cases = self.open_cases(candidates);
         let known_runs = self.known_runs()?;
         for run in &known_runs {
             self.round(&mut cases, |cases| self.fail_calls_in(run, cases))?;
@@ -73,7 +75,6 @@ impl Validator<'_> {
         for turn in 0..cases.iter().map(|case| case.entries.sequences.len()).max().unwrap_or(0) {
             self.round(&mut cases, |cases| self.explore_sequences(due(cases, turn, &mut explored), &SEQUENCE))?;
         }
-        self.round(&mut cases, |cases| self.retry_alone(cases))?;
         self.survey(&mut cases)?;
         if let Some(time) = self.audit.search {
             self.round(&mut cases, |cases| self.search(cases, &[known_runs, richest].concat(), time))?;
@@ -86,6 +87,32 @@ impl Validator<'_> {
         })?;
 
         cases.into_par_iter().map(|case| self.conclude(case).inspect(on_finding)).collect()
+    }
+
+    /// The cases in order of promise, each with the entries that its rank allows.
+    fn open_cases(&self, mut candidates: Vec<Candidate>) -> Vec<Case> {
+        rank(&mut candidates);
+        let firm = candidates.partition_point(|candidate| candidate.guess.is_none());
+        let guesses = GUESSES + self.program.functions.len() / FUNCTIONS_FOR_GUESS;
+        let has_program = self.mains().next().is_some();
+        let open = |(at, candidate): (usize, Candidate)| {
+            let is_cut = at >= firm + guesses;
+            let is_tried = !is_cut || has_program && at < firm + MORE_IN_PROGRAMS * guesses;
+            let entries = if is_tried { guarded(|| self.entries(&candidate)) } else { Ok(Entries::default()) };
+            let entries = entries.and_then(|entries| match is_cut {
+                true if entries.mains.is_empty() => Err(GUESS_CUT.to_owned()),
+                true => Ok(Entries { sequences: Vec::new(), ..entries }),
+                false => Ok(entries),
+            });
+            match entries {
+                Ok(entries) => Case { candidate, entries, attempts: Vec::new() },
+                Err(why) => Case { candidate, entries: Entries::default(), attempts: vec![Attempt::Stopped(why)] },
+            }
+        };
+        let cases: Vec<Case> = candidates.into_par_iter().enumerate().map(open).collect();
+        let cut = cases.iter().skip(firm + guesses).filter(|case| case.entries.mains.is_empty());
+        self.ledger().effort.cut.guesses = cut.count();
+        cases
     }
 
     /// Gives `route` the cases that are still open, by position, and records its attempts.
@@ -133,20 +160,6 @@ impl Validator<'_> {
         self.follow_up(&quests, &self.explore(&quests, allowance))
     }
 
-    /// A search for many candidates spreads itself thin. Those whose line a sequence got to are searched for alone.
-    fn retry_alone(&self, cases: &[(usize, &Case)]) -> Result<Attempts> {
-        let firm = cases.iter().filter(|(_, case)| case.candidate.guess.is_none());
-        let groups = firm.filter_map(|&(at, case)| {
-            case.attempts.iter().find_map(|attempt| match attempt {
-                Attempt::Missed(miss, Some(sequence)) if is_worth_retrying(miss) => {
-                    Some((Sequence::clone(sequence), vec![(at, case)]))
-                }
-                _ => None,
-            })
-        });
-        self.explore_sequences(groups.take(RETRIES).collect(), &ALONE)
-    }
-
     /// Looks for any fault at all in a small library.
     fn survey(&self, cases: &mut Vec<Case>) -> Result<()> {
         let quests: Vec<_> = self.small_api().into_iter().map(|it| Quest::of_sequence((it, Vec::new()))).collect();
@@ -191,10 +204,6 @@ impl Validator<'_> {
         }
         Ok(finding)
     }
-}
-
-fn is_worth_retrying(miss: &Miss) -> bool {
-    miss.approach == Approach::Passed && matches!(miss.ending, Ending::Budget | Ending::Stalled)
 }
 
 /// The sequences that some case ranks at `turn` and that are not yet `explored`, each with every case that lists it.

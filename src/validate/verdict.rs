@@ -4,7 +4,6 @@ use super::routes::Case;
 use crate::exec::Miss;
 use crate::finding::{Verdict, Witness};
 use crate::replay::{Bundle, Log};
-use crate::witness::Sequence;
 
 /// What came of one entry.
 pub(super) enum Attempt {
@@ -14,8 +13,8 @@ pub(super) enum Attempt {
     Impossible(String),
     /// There was a run, and it is no evidence.
     Rejected(String),
-    /// The executor found no run from a program, or from this sequence.
-    Missed(Miss, Option<Box<Sequence>>),
+    /// The executor found no run from this entry.
+    Missed(Miss),
     /// Nothing was tried.
     Stopped(String),
     /// A note for the reason, since what a timed search finds depends on the machine.
@@ -50,7 +49,7 @@ pub(super) fn judge(case: &Case) -> Judgement<'_> {
             Attempt::Reproduced(reproduction) => reproductions.push(&**reproduction),
             Attempt::Impossible(why) => proofs.push(why),
             Attempt::Rejected(why) => rejections.push(why.clone()),
-            Attempt::Missed(miss, _) => misses.push(miss),
+            Attempt::Missed(miss) => misses.push(miss),
             Attempt::Stopped(why) => stops.push(why.clone()),
             Attempt::Searched(how) => note = format!(" ({how})"),
         }

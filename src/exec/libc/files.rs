@@ -138,6 +138,12 @@ impl Machine<'_> {
             return known;
         }
         let name = std::str::from_utf8(path).ok().filter(|_| is_plain_path(path))?.to_owned();
+        let is_inside = |inner: &str, outer: &str| inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with('/'));
+        // One name cannot be both a file and a folder.
+        if self.process.given_files.iter().any(|(other, _)| is_inside(&name, other) || is_inside(other, &name)) {
+            self.approximate(Stop::Concretised);
+            return None;
+        }
         let mut source = self.source(Source::File(name.clone()));
         if is_chosen && !self.input.has_bytes(source) {
             source = self.source(Source::ChosenFile(self.process.files.chosen));

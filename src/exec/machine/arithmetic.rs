@@ -38,7 +38,7 @@ impl Machine<'_> {
         if width > 64 {
             return self.wide_binary(op, a, b, width);
         }
-        let op = term_operator(op);
+        let op = BinOp::from(op);
         let unset = match op {
             BinOp::UDiv | BinOp::SDiv | BinOp::URem | BinOp::SRem => {
                 self.check_divisor(b, width)?;
@@ -122,23 +122,5 @@ impl Machine<'_> {
         }
         let distance = self.symbols.mul(index, Value::of(stride.into()));
         Value { unset: base.unset | index.unset, ..self.symbols.add(base, distance) }
-    }
-}
-
-fn term_operator(op: BinaryOp) -> BinOp {
-    match op {
-        BinaryOp::Add => BinOp::Add,
-        BinaryOp::Sub => BinOp::Sub,
-        BinaryOp::Mul => BinOp::Mul,
-        BinaryOp::UDiv => BinOp::UDiv,
-        BinaryOp::SDiv => BinOp::SDiv,
-        BinaryOp::URem => BinOp::URem,
-        BinaryOp::SRem => BinOp::SRem,
-        BinaryOp::And => BinOp::And,
-        BinaryOp::Or => BinOp::Or,
-        BinaryOp::Xor => BinOp::Xor,
-        BinaryOp::Shl => BinOp::Shl,
-        BinaryOp::LShr => BinOp::LShr,
-        BinaryOp::AShr => BinOp::AShr,
     }
 }

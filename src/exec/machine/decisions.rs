@@ -19,6 +19,8 @@ pub(super) type Switches = FxHashMap<(Site, Term), Rc<[(BlockId, Term)]>>;
 
 /// Past this, a run goes on without recording its path.
 const MAX_CONSTRAINTS: usize = 3000;
+/// It still leaves this many forks at sinks.
+const MAX_LATE_FAULTS: u32 = 24;
 /// The cost of recording a fork.
 const FORK_WORK: u64 = 12;
 
@@ -99,6 +101,14 @@ impl Machine<'_> {
 
     /// Whether the running operation faults. With a `probe`, the search is asked to make it fault.
     pub(super) fn decide_fault(&mut self, probe: Option<Way>, faults: Value, visibly: Value) -> bool {
+        let is_aimed_at = probe == Some(Way::Unknown) && faults.has_term() && visibly.has_term() && faults.bits == 0;
+        if is_aimed_at
+            && self.record.path.constraints.len() >= MAX_CONSTRAINTS
+            && self.record.late_faults < MAX_LATE_FAULTS
+        {
+            self.record.late_faults += 1;
+            self.fork(Change::Fault { condition: faults.term, visibly: visibly.term }, Way::Unknown);
+        }
         if let Some(holding) = self.news(faults) {
             let denied = self.symbols.terms.not(holding);
             if faults.bits != 0 {

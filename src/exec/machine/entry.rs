@@ -55,7 +55,9 @@ impl Machine<'_> {
     /// An argument or environment variable. A new one has a letter, since an empty one would flow nowhere.
     pub(in crate::exec) fn invoker_text(&mut self, source: SourceId) -> Step {
         if !self.input.has_bytes(source) {
-            self.input.set_bytes(source, b"a");
+            // A variable often names a folder, and an argument a file.
+            let is_variable = matches!(self.symbols.sources.get(source), Source::Variable(_));
+            self.input.set_bytes(source, if is_variable { b"v" } else { b"a" });
         }
         let text = self.input_text(source);
         self.static_text(&text)

@@ -54,6 +54,8 @@ pub(super) struct Machine<'a> {
     pub watched: Option<u64>,
     /// Whether a file that the input does not mention exists, empty.
     pub invents_files: bool,
+    /// Whether values carry terms. A run without them is quicker, and leaves no forks for branches.
+    pub follows_input: bool,
     /// A run with this many injected failures leaves no forks for more.
     pub max_failures: usize,
 
@@ -99,6 +101,8 @@ pub(super) struct Record {
     pub secret: Range<u32>,
     /// How often each instruction that is no target's sink has been checked for a possible fault.
     probes: FxHashMap<Site, u8>,
+    /// How many forks it has left at sinks since it stopped recording its path.
+    late_faults: u32,
     armed: Option<u32>,
     /// How many writable globals it has had described as tables.
     writable_tables: u32,
@@ -166,6 +170,7 @@ impl<'a> Machine<'a> {
             text_files: FxHashSet::default(),
             watched: None,
             invents_files: true,
+            follows_input: true,
             max_failures: 0,
             input: Input::default(),
             record: Record::default(),
@@ -277,7 +282,8 @@ impl<'a> Machine<'a> {
 
     /// The value that `unknown` has in this run.
     pub(super) fn unknown(&mut self, unknown: Unknown) -> Value {
-        Value::with_term(self.input.value(unknown), self.symbols.variable(unknown))
+        let term = if self.follows_input { self.symbols.variable(unknown) } else { Value::CONCRETE };
+        Value::with_term(self.input.value(unknown), term)
     }
 
     /// The running instruction and the calls that led to it, innermost first.

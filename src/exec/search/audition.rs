@@ -17,7 +17,7 @@ use crate::finding::Witness;
 const PLACES: usize = 6;
 const KEPT: usize = 3;
 /// All auditions together get one part in this many of the budget, and one place half of what is left of that.
-const SHARE: u64 = 4;
+const SHARE: u64 = 5;
 /// Cheaper runs than this count as alike.
 const LEAST_WORK: u64 = 20_000;
 
@@ -74,9 +74,9 @@ impl Search<'_> {
         !is_from_invoker && self.has_variable_length(source)
     }
 
-    /// Tries the samples in the next place that is waiting.
-    pub(super) fn audition(&mut self) {
-        let Some((source, input)) = self.auditions.waiting.pop_front() else { return };
+    /// Tries the samples in the next place that is waiting, if there is one.
+    pub(super) fn audition(&mut self) -> bool {
+        let Some((source, input)) = self.auditions.waiting.pop_front() else { return false };
         let (start, usual_limit) = (self.work(), self.step_limit);
         let allowance = (self.plan.budget / SHARE).saturating_sub(self.auditions.work) / 2;
         self.step_limit = usual_limit.max(allowance / 3);
@@ -96,6 +96,7 @@ impl Search<'_> {
         }
         self.step_limit = usual_limit.max(2 * longest);
         self.auditions.work += self.work() - start;
+        true
     }
 
     /// The samples that lead to new code as `source` in `input`, of those that there is time for.
@@ -109,7 +110,7 @@ impl Search<'_> {
             }
             let mut input = input.clone();
             input.set_bytes(source, sample);
-            self.run(input.clone());
+            self.run_plainly(input.clone());
             let record = &self.machine.record;
             let gain = record.blocks.iter().filter(|&&block| !self.coverage.has(block)).count();
             if gain > 0 && !matches!(record.end, Some(End::Stopped(_))) {

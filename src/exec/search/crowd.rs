@@ -9,42 +9,24 @@ use crate::exec::input::Input;
 const TIMES: usize = 20;
 /// A longer input is a file with a header, not a piece that can be repeated.
 const MAX_PIECE: usize = 16;
+const MAX_SHRUNK: usize = 400;
 const MAX_MARK: usize = 3;
 const SEPARATORS: [&[u8]; 3] = [b"", b" ", b"\n"];
 
-/// The least input so far that passed a target's sink.
-#[derive(Clone, Default)]
-pub(super) struct Passage {
-    input: Option<Input>,
-    /// Its size, or that of the last one that was crowded.
-    size: Option<usize>,
-}
-
 impl Search<'_> {
-    /// Keeps the last run's input for each open target, not a guess, if it is the least to have passed its sink.
-    pub(super) fn note_passages(&mut self) {
-        let machine = &self.machine;
-        for (target, least) in machine.targets.all.iter().zip(&mut self.passages) {
-            if target.is_open
-                && target.candidate.guess.is_none()
-                && machine.visits[target.sink as usize] > 0
-                && machine.record.failures.is_empty()
-                && least.size.is_none_or(|size| machine.input.size() < size)
-            {
-                *least = Passage { input: Some(machine.input.clone()), size: Some(machine.input.size()) };
-            }
-        }
-    }
-
-    /// Crowds each such sink that is still open, within `allowance` in all.
+    /// Crowds the open sinks that are no guess's, cheapest first, until `allowance` is spent. The rest wait.
     pub(super) fn crowd_sinks(&mut self, allowance: u64) {
-        let is_due =
-            |&target: &usize| self.passages[target].input.is_some() && self.machine.targets.all[target].is_open;
-        let due: Vec<usize> = (0..self.passages.len()).filter(is_due).collect();
-        for &target in &due {
-            let (sink, input) = (self.machine.targets.all[target].sink as usize, self.passages[target].input.take());
-            let passes = &mut |search: &mut Search| search.machine.visits[sink] > 0;
-            let least = self.shrink(input.unwrap_or_default(), allowance / due.len() as u64, passes);
+        let deadline = self.work() + allowance;
+        while self.work() < deadline {
+            let due = self.open_passages().filter(|(passage, target)| {
+                !passage.is_crowded && passage.input.size() <= MAX_SHRUNK && target.candidate.guess.is_none()
+            });
+            let Some((passage, target)) = due.min_by_key(|(passage, _)| passage.cost) else { return };
+            passage.is_crowded = true;
+            let (sink, input) = (target.sink as usize, passage.input.clone());
+            self.machine.follows_input = false;
+            let least = self.shrink(input, allowance, &mut |search| search.machine.visits[sink] > 0);
+            self.machine.follows_input = true;
             self.repeat_whole(&least);
         }
     }
@@ -55,8 +37,11 @@ impl Search<'_> {
         let Some(source) = longest.filter(|&source| (1..=MAX_PIECE).contains(&least.bytes(source).len())) else {
             return;
         };
-        // The first few bytes may be a mark that comes only once.
         let bytes = least.bytes(source);
+        if !self.crowded.insert(bytes.to_vec()) {
+            return;
+        }
+        // The first few bytes may be a mark that comes only once.
         let endings = (1..bytes.len().min(MAX_MARK + 1)).map(|mark| (mark, &b""[..]));
         for (mark, separator) in SEPARATORS.into_iter().map(|separator| (0, separator)).chain(endings) {
             let mut input = least.clone();

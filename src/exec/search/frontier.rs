@@ -248,7 +248,7 @@ impl Frontier {
         let group = &mut self.groups[index];
         for spent in [&mut group.effort, self.efforts.entry(group.branch).or_default()] {
             *spent = match novelty {
-                Novelty::Block | Novelty::Shortcut => *spent / 2,
+                Novelty::Block | Novelty::Shortcut => *spent / 2 + 1,
                 Novelty::Count => *spent + effort / 4 + 1,
                 Novelty::None => *spent + effort + 1,
             };
@@ -267,6 +267,13 @@ impl Frontier {
         // No route leads from one of a client's calls to the next, but the latest that has a choice leads on to them.
         let no_route = if fork.step == self.latest_step && fork.step > 0 { 20 } else { 28 };
         let way = group.distance.1.map_or(no_route, |distance| points(distance.into()));
+        let shared_effort = self.efforts.get(&group.branch).copied().unwrap_or(0);
+        // What a try will cost counts like effort already spent.
+        let effort = group.effort + 16 * fork.steps / outlook.typical_run;
+        // Error handling is where most faults are, and one run shows what a caller does about a failure.
+        if matches!(fork.change, Change::Fail { .. }) && fork.failures == 0 && shared_effort == 0 {
+            return (way + points(effort / 8)) / 2;
+        }
         let promise = match fork.change {
             Change::Fail { .. } if fork.way == Way::Again => 2,
             Change::Insert { .. } if fork.way == Way::Longer => way,
@@ -286,9 +293,6 @@ impl Frontier {
                 Way::Aside => 18 + way,
             },
         };
-        let shared_effort = self.efforts.get(&group.branch).copied().unwrap_or(0);
-        // What a try will cost counts like effort already spent.
-        let effort = group.effort + 16 * fork.steps / outlook.typical_run;
         promise + 4 * u32::from(fork.failures) + points(effort / 8) + points(shared_effort / 24)
     }
 }

@@ -9,8 +9,10 @@ mod dive;
 mod frontier;
 mod graft;
 mod misses;
+mod passages;
 mod realign;
 mod routes;
+mod scramble;
 mod shortcut;
 mod shrink;
 mod sightings;
@@ -18,15 +20,16 @@ mod solve;
 mod take;
 mod variations;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use self::audition::Auditions;
 use self::compass::Compass;
 use self::coverage::{Coverage, Novelty};
-use self::crowd::Passage;
 use self::frontier::{Frontier, Outlook, Trace};
 use self::graft::Champion;
+use self::passages::Passage;
 pub(super) use self::routes::Routes;
+use self::scramble::Corpus;
 use self::sightings::{Quality, Quarry, Sighting};
 use super::Plan;
 use super::image::Image;
@@ -47,11 +50,14 @@ pub(super) struct Search<'a> {
     frontier: Frontier,
     champion: Champion,
     auditions: Auditions,
+    corpus: Corpus,
     sightings: BTreeMap<Quarry, Sighting>,
     /// For each target, how many blocks a run must enter before its sink to be retraced.
     retraced: Vec<u32>,
     /// One for each target.
-    passages: Vec<Passage>,
+    passages: Vec<Option<Passage>>,
+    /// The pieces of input that were repeated.
+    crowded: BTreeSet<Vec<u8>>,
     /// The faults that were no target's, while they matter to a proof.
     strays: Vec<Incident>,
     /// The first reason why the runs so far, and the forks still waiting, may not be all there are.
@@ -99,10 +105,12 @@ impl<'a> Search<'a> {
             frontier: Frontier::default(),
             champion: Champion::default(),
             auditions: Auditions::default(),
+            corpus: Corpus::default(),
             sightings: BTreeMap::new(),
             gap: (!is_certain).then_some(Stop::Unsupported("a static constructor that may be linked in")),
             retraced: vec![0; candidates.len()],
-            passages: vec![Passage::default(); candidates.len()],
+            passages: vec![None; candidates.len()],
+            crowded: BTreeSet::new(),
             strays: Vec::new(),
             has_ended_in_fault: false,
             given_up: BTreeMap::new(),
@@ -138,7 +146,11 @@ impl<'a> Search<'a> {
         let (mut next_crowding, mut next_retracing) = (interval, interval);
         while !self.is_over() {
             if !self.may_prove() {
-                self.audition();
+                // Runs on samples are slow, so they wait until runs on small inputs have had their turn.
+                if self.work() > (2 * self.plan.budget / 5).min(self.last_progress + self.patience() / 2) {
+                    self.audition();
+                }
+                self.scramble();
                 if self.work() > next_crowding {
                     let before = self.work();
                     self.crowd_sinks(interval / 2);
@@ -149,7 +161,7 @@ impl<'a> Search<'a> {
                     next_retracing *= 4;
                 }
             }
-            if !self.take_next() {
+            if !self.take_next() && (self.may_prove() || !self.audition() && !self.scramble_at_last()) {
                 return self.frontier.has_dropped.then_some(Ending::Stalled);
             }
         }
@@ -159,7 +171,6 @@ impl<'a> Search<'a> {
     /// The seeds also show how long a run may take.
     fn run_seeds(&mut self) {
         let mut longest = 0;
-        self.step_limit = self.plan.budget / 2;
         for seed in self.plan.seeds {
             if self.is_over() {
                 break;
@@ -168,11 +179,14 @@ impl<'a> Search<'a> {
                 self.gap.get_or_insert(Stop::PathBound);
             }
             let input = self.machine.input_of(seed);
+            self.step_limit = self.plan.budget / if input.size() == 0 { 6 } else { 3 };
             self.run(input);
             self.learn();
-            longest = longest.max(self.machine.record.steps);
+            let record = &self.machine.record;
+            // One that never ends shows nothing.
+            longest = longest.max(record.steps / if record.steps > self.step_limit { 16 } else { 1 });
         }
-        self.step_limit = self.step_limit.min(4 * longest + SPARE_STEPS);
+        self.step_limit = (4 * longest + SPARE_STEPS).min(self.plan.budget / 2);
     }
 
     /// Tries the most promising fork, if any is left.
@@ -235,6 +249,13 @@ impl<'a> Search<'a> {
         self.run_work += RUN_WORK + TARGET_WORK * self.plan.candidates.len() as u64 + self.machine.record.steps;
     }
 
+    /// A run that only shows what happens: there is nothing to `learn` from it.
+    fn run_plainly(&mut self, input: Input) {
+        self.machine.follows_input = false;
+        self.run(input);
+        self.machine.follows_input = true;
+    }
+
     /// Takes in what the last run did.
     fn learn(&mut self) -> Novelty {
         self.gap = self.gap.take().or_else(|| self.machine.record.inexact.clone());
@@ -255,6 +276,7 @@ impl<'a> Search<'a> {
         }
         if novelty == Novelty::Block {
             self.note_readers();
+            self.add_to_corpus();
         }
         self.retrace();
         self.note_passages();

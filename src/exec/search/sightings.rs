@@ -62,6 +62,16 @@ impl Search<'_> {
         reached
     }
 
+    /// Whether the last run reached something that none has, and that there is room for.
+    pub(super) fn has_new_sighting(&mut self) -> bool {
+        let reached = self.reached();
+        reached.into_iter().any(|(quarry, ..)| !self.sightings.contains_key(&quarry) && self.has_room_for(quarry))
+    }
+
+    fn has_room_for(&self, quarry: Quarry) -> bool {
+        matches!(quarry, Quarry::Target(_)) || self.sightings.len() < self.machine.targets.all.len() + MAX_STRAYS
+    }
+
     fn is_unchecked(&mut self, incident: &Incident) -> bool {
         let (symbols, path) = (&mut self.machine.symbols, &self.machine.record.path);
         let causes: Vec<_> = incident.causes.iter().flat_map(|&cause| symbols.variables_of(cause).to_vec()).collect();
@@ -76,11 +86,11 @@ impl Search<'_> {
     /// Keeps the last run for each target that it bears out best so far, and gives those that it settles.
     pub(super) fn note_sightings(&mut self) -> Vec<usize> {
         let mut settled = Vec::new();
-        let (room, failures) = (self.machine.targets.all.len() + MAX_STRAYS, self.machine.record.failures.len());
+        let failures = self.machine.record.failures.len();
         for (quarry, quality, position) in self.reached() {
             let is_better = match self.sightings.get(&quarry) {
                 Some(best) => (best.quality, failures) < (quality, best.witness.failures.len()),
-                None => matches!(quarry, Quarry::Target(_)) || self.sightings.len() < room,
+                None => self.has_room_for(quarry),
             };
             if is_better {
                 let sighting = self.sighting(quality, position);

@@ -5,6 +5,7 @@ mod clients;
 mod cpp;
 mod discoveries;
 mod faults;
+mod formats;
 mod proofs;
 mod steering;
 
@@ -74,19 +75,22 @@ impl Marked {
         markers.map(|(word, kind, sink)| (word, candidate(kind, sink))).collect()
     }
 
+    fn main(&self) -> Entry {
+        Entry::Main { function: function_named(&self.program, "main"), arguments: Vec::new() }
+    }
+
+    /// One for each marker.
+    fn outcomes(&self, entry: Entry) -> Vec<Outcome> {
+        let (library, marked, seeds) = (Library::new(&BTreeMap::new()), self.candidates(), [Witness::new(entry)]);
+        let candidates: Vec<&Candidate> = marked.iter().map(|it| &it.1).collect();
+        let plan = Plan { seeds: &seeds, samples: &self.samples, candidates: &candidates, budget: BUDGET };
+        Executor::new(&self.program, &library).explore(plan).outcomes
+    }
+
     /// Explores `entry`, checks each marker, and gives the witnesses. Each must also fault when run as it is.
     fn check(&self, entry: Entry) -> Vec<Witness> {
-        let (library, marked) = (Library::new(&BTreeMap::new()), self.candidates());
+        let (library, marked, outcomes) = (Library::new(&BTreeMap::new()), self.candidates(), self.outcomes(entry));
         let executor = Executor::new(&self.program, &library);
-        let candidates: Vec<&Candidate> = marked.iter().map(|it| &it.1).collect();
-        let outcomes = executor
-            .explore(Plan {
-                seeds: &[Witness::new(entry)],
-                samples: &self.samples,
-                candidates: &candidates,
-                budget: BUDGET,
-            })
-            .outcomes;
         assert!(!outcomes.is_empty());
         let mut witnesses = Vec::new();
         for ((word, Candidate { kind, place, .. }), outcome) in marked.into_iter().zip(outcomes) {
@@ -106,7 +110,7 @@ impl Marked {
 
 fn check_main(name: &str, source: &str) -> Vec<Witness> {
     let marked = Marked::new(name, source);
-    marked.check(Entry::Main { function: function_named(&marked.program, "main"), arguments: Vec::new() })
+    marked.check(marked.main())
 }
 
 fn check_c(source: &str) -> Vec<Witness> {

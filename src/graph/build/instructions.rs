@@ -74,7 +74,7 @@ impl Builder<'_> {
                 if is_division && self.values.terms.as_const(right).is_none_or(|divisor| divisor == 0) {
                     self.record(Role::Divisor, right, Term::TRUE, at);
                 }
-                (to, self.values.terms.binary(arithmetic(op), left, right))
+                (to, self.values.terms.binary(op.into(), left, right))
             }
             Op::Compare { to, op, left, right } if is_narrow(left) => {
                 let is_null_test = right == Operand::Const { ty: Type::Pointer, bits: 0 };
@@ -222,22 +222,4 @@ impl Builder<'_> {
 
 fn fits_a_cell(ty: Type) -> bool {
     ty.bits() <= 64
-}
-
-fn arithmetic(op: BinaryOp) -> BinOp {
-    match op {
-        BinaryOp::Add => BinOp::Add,
-        BinaryOp::Sub => BinOp::Sub,
-        BinaryOp::Mul => BinOp::Mul,
-        BinaryOp::UDiv => BinOp::UDiv,
-        BinaryOp::SDiv => BinOp::SDiv,
-        BinaryOp::URem => BinOp::URem,
-        BinaryOp::SRem => BinOp::SRem,
-        BinaryOp::And => BinOp::And,
-        BinaryOp::Or => BinOp::Or,
-        BinaryOp::Xor => BinOp::Xor,
-        BinaryOp::Shl => BinOp::Shl,
-        BinaryOp::LShr => BinOp::LShr,
-        BinaryOp::AShr => BinOp::AShr,
-    }
 }
