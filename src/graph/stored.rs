@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Graph;
+use super::{Graph, Trail};
 use crate::ir::FuncId;
 
 impl Graph {
@@ -22,13 +22,18 @@ impl Graph {
     /// Roughly how much memory it takes, without its callees.
     pub fn bytes(&self) -> usize {
         const TERM: usize = 24;
-        const TRAIL: usize = 100;
+        const LINK: usize = 48;
+        let (origins, effects) = (&self.origins[..], &self.summary.effects[..]);
+        let trails = origins.iter().map(|origin| &origin.trail).chain(effects.iter().map(|effect| &effect.trail));
         let calls = self.calls.iter().map(|call| size_of_val(call) + 8 * (call.actuals.len() + call.objects.len()));
         size_of::<Graph>()
             + TERM * self.terms.len()
             + size_of_val(&self.variables[..])
             + size_of_val(&self.inputs.raw[..])
-            + TRAIL * (self.origins.len() + self.summary.effects.len() + self.summary.outputs.len())
+            + size_of_val(origins)
+            + size_of_val(effects)
+            + size_of_val(&self.summary.outputs[..])
+            + LINK * trails.flat_map(Trail::sites).count()
             + calls.sum::<usize>()
     }
 }

@@ -83,6 +83,14 @@ pub(super) enum Action {
 }
 
 impl Action {
+    /// Whether a flow can start or end at it.
+    pub(super) fn can_be_reported(&self) -> bool {
+        !matches!(
+            self,
+            Action::Escape | Action::EscapeContents | Action::Forget(_) | Action::Overwrite { fill: Fill::Unknown, .. }
+        )
+    }
+
     pub(super) fn is_release(&self) -> bool {
         matches!(self, Action::Release { .. } | Action::ReleaseList(_))
     }

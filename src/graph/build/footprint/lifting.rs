@@ -82,6 +82,8 @@ impl Pending {
 impl Builder<'_> {
     /// Adds an effect to the summary, unless it has one that says as much.
     pub(in crate::graph) fn lift(&mut self, action: Action, base: Term, offset: Term, guard: Term, at: At) {
+        // In a large cycle the way down to a global can be hundreds of calls long.
+        let at = if action.can_be_reported() { at } else { At::site(at.site) };
         let key = (base, discriminant(&action));
         let effect =
             Effect { action, base, offset, condition: self.condition(guard), is_certain: false, trail: at.trail() };
