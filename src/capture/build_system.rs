@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::assemble::Captured;
 use super::command::Step;
@@ -29,16 +29,23 @@ struct BuildSystem {
 /// A second, serial pass mends a Makefile that is not safe in parallel.
 const MAKE: &str = "make -k -j\"$JOBS\" || make -k";
 
+/// Tests and manuals often need what is not installed, or a download. So after a failure, their options are turned off.
+/// Each try may get further, and meet more of them.
+const CMAKE: &str = r"for try in 1 2 3; do
+    cmake -S . -B habeas-build -G 'Unix Makefiles' -DCMAKE_BUILD_TYPE=None && exit
+    sed -Ei 's/^(\w*(TEST|BENCH|EXAMPLE|DOC)\w*:BOOL)=(ON|TRUE|YES|1)$/\1=OFF/I' habeas-build/CMakeCache.txt
+done; false";
+
 /// In order of preference. Nothing is optimised, since only the commands matter.
-const BUILD_SYSTEMS: [BuildSystem; 5] = [
+const BUILD_SYSTEMS: [BuildSystem; 6] = [
     BuildSystem {
         markers: &["CMakeLists.txt"],
-        configure: "cmake -S . -B habeas-build -G 'Unix Makefiles' -DCMAKE_BUILD_TYPE=None",
+        configure: CMAKE,
         build: "cmake --build habeas-build -j \"$JOBS\" -- -k",
     },
     BuildSystem {
         markers: &["meson.build"],
-        configure: "meson setup habeas-build --buildtype=plain --wrap-mode=nodownload",
+        configure: "meson setup habeas-build --buildtype=plain --wrap-mode=nodownload -Dwerror=false",
         build: "ninja -C habeas-build -j \"$JOBS\" -k 0",
     },
     BuildSystem {
@@ -49,6 +56,11 @@ const BUILD_SYSTEMS: [BuildSystem; 5] = [
     BuildSystem {
         markers: &["configure.ac", "configure.in"],
         configure: "autoreconf -fi && CFLAGS=-O0 CXXFLAGS=-O0 ./configure",
+        build: MAKE,
+    },
+    BuildSystem {
+        markers: &["autogen.sh"],
+        configure: "chmod +x autogen.sh && NOCONFIGURE=1 ./autogen.sh && CFLAGS=-O0 CXXFLAGS=-O0 ./configure",
         build: MAKE,
     },
     BuildSystem { markers: &["GNUmakefile", "Makefile", "makefile"], configure: "true", build: MAKE },
@@ -70,15 +82,22 @@ pub(super) fn scripts(folder: &Path, recipe: &Recipe, jobs: usize) -> Vec<String
     scripts
 }
 
-/// Tries each script on a fresh copy, until one compiles something and either passes or at least links a target.
-pub(super) fn build(folder: &Path, scripts: &[String], options: &Options) -> Result<Captured> {
+pub(super) enum Built {
+    Something(Captured),
+    /// With the reason, if the build failed.
+    Nothing(Option<String>),
+}
+
+/// Tries each script on a fresh copy, until one compiles something and either passes or at least links a target. Of the
+/// last, whatever it compiled is taken.
+pub(super) fn build(folder: &Path, scripts: &[String], options: &Options) -> Result<Built> {
     let (sandbox, recorder) = (Sandbox::new()?, Recorder::new(options.clang)?);
     let (tree, log) = (options.work.join("source"), options.work.join("build.log"));
     let commands = tree.join(".habeas-commands");
     // The work folder may have come with the project, and with a link by this name.
     fs::remove_file(&log).ok();
     let (mut transcript, mut first_failure) = (Vec::new(), None);
-    for script in scripts {
+    for (index, script) in scripts.iter().enumerate() {
         copy::tree(folder, &tree)?;
         // The project may have come with a link by this name.
         fs::remove_file(&commands).ok();
@@ -94,20 +113,17 @@ pub(super) fn build(folder: &Path, scripts: &[String], options: &Options) -> Res
         let steps = record::read(&commands)?;
         let failure = (outcome.ending != Ending::Exited(0)).then(|| describe_failure(&outcome, &log));
         let has_linked = steps.iter().any(|step| matches!(step, Step::Link(_)));
-        if record::compiles_anything(&steps) && (failure.is_none() || has_linked) {
+        if record::compiles_anything(&steps) && (failure.is_none() || has_linked || index + 1 == scripts.len()) {
             let captured = Captured::new(&tree, layout::files_under(&tree), steps);
-            return Ok(Captured { name: Captured::name_of(folder), build_failure: failure, ..captured });
+            return Ok(Built::Something(Captured {
+                name: Captured::name_of(folder),
+                build_failure: failure,
+                ..captured
+            }));
         }
         first_failure = first_failure.or(failure);
     }
-    match first_failure {
-        Some(failure) => bail!(failure),
-        None => bail!(
-            "nothing to analyse: the build compiled no C or C++ file (see {}). Name its target with \
-             `habeas audit -- make TARGET`",
-            log.display()
-        ),
-    }
+    Ok(Built::Nothing(first_failure))
 }
 
 fn describe_failure(outcome: &Outcome, log: &Path) -> String {

@@ -26,6 +26,7 @@ use glob::Pattern;
 
 pub use api::PublicApi;
 use assemble::Captured;
+use build_system::Built;
 pub use build_system::Recipe;
 pub use clang::Clang;
 use command::Step;
@@ -73,7 +74,7 @@ pub fn capture(input: &Input, options: &Options) -> Result<Project> {
 
 fn from_paths(paths: &[PathBuf], options: &Options) -> Result<Captured> {
     let paths = paths.iter().map(|path| resolve(path)).collect::<Result<Vec<_>>>()?;
-    let is_database = |path: &Path| path.extension().is_some_and(|extension| extension == "json");
+    let is_database = |path: &Path| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
     match &paths[..] {
         [folder] if folder.is_dir() => from_folder(folder, &Recipe::default(), options),
         [file] if is_database(file) => database::read(file),
@@ -87,13 +88,26 @@ fn from_paths(paths: &[PathBuf], options: &Options) -> Result<Captured> {
 }
 
 fn from_folder(folder: &Path, recipe: &Recipe, options: &Options) -> Result<Captured> {
+    const COMPILED_NOTHING: &str =
+        "the build compiled no C or C++ file. Name its target with `habeas audit -- make TARGET`";
     ensure!(folder.is_dir(), "{} is not a folder", folder.display());
     let database = folder.join("compile_commands.json");
-    match build_system::scripts(folder, recipe, options.jobs)[..] {
-        [] if database.is_file() => database::read(&database),
-        [] => loose::folder(folder),
-        ref scripts => build_system::build(folder, scripts, options),
+    let unbuilt = || if database.is_file() { database::read(&database) } else { loose::folder(folder) };
+    let scripts = build_system::scripts(folder, recipe, options.jobs);
+    if scripts.is_empty() {
+        return unbuilt();
     }
+    let build_failure = match build_system::build(folder, &scripts, options)? {
+        Built::Something(captured) => return Ok(captured),
+        Built::Nothing(failure) => failure,
+    };
+    // Commands that the user gave say what to audit, so nothing stands in for them.
+    let is_detected = recipe.configure.is_none() && recipe.build.is_none();
+    let Some(Ok(mut captured)) = is_detected.then(unbuilt) else {
+        bail!(build_failure.unwrap_or(format!("nothing to analyse: {COMPILED_NOTHING}")));
+    };
+    captured.problems.push(format!("the sources were taken without their build, because {COMPILED_NOTHING}"));
+    Ok(Captured { build_failure, ..captured })
 }
 
 fn resolve(path: &Path) -> Result<PathBuf> {

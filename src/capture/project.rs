@@ -20,7 +20,7 @@ pub struct Project {
     pub api: PublicApi,
     /// The sources and headers of tests, examples and excluded paths.
     pub client_files: BTreeSet<PathBuf>,
-    /// Why the build failed, if it linked something first. The audit then covers only a part of the project.
+    /// Why the build failed. The audit then covers only a part of the project, or lacks its flags.
     pub build_failure: Option<String>,
     /// What capture had to leave out, a sentence each.
     pub problems: Vec<String>,

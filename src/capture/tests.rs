@@ -164,9 +164,38 @@ fn a_folder_s_build_cannot_change_the_folder() {
 #[test]
 fn a_failed_build_gives_its_cause() {
     let fixture = Fixture::new(&LIBRARY_AND_TOOL).with(&[("Makefile", "all:\n\tcc -c box.c\n\tno-such-tool\n")]);
-    assert!(fixture.capture("").unwrap_err().to_string().contains("no-such-tool"));
+    let project = fixture.capture("").unwrap();
+    assert!(project.units.len() == 1 && project.build_failure.unwrap().contains("no-such-tool"));
     let fixture = fixture.with(&[("Makefile", "all:\n\tcc box.c tool.c\n\tno-such-tool\n")]);
     assert!(fixture.capture("").unwrap().build_failure.unwrap().contains("no-such-tool"));
+}
+
+#[test]
+fn a_build_that_compiles_nothing_gives_way_to_the_sources() {
+    for (makefile, fails) in [("all:\n\tno-such-tool\n", true), ("help:\n\techo choose a target\n", false)] {
+        let project = Fixture::new(&LIBRARY_AND_TOOL).with(&[("Makefile", makefile)]).capture("").unwrap();
+        assert_eq!((project.units.len(), project.build_failure.is_some()), (2, fails));
+        assert!(project.problems[0].contains("without their build"));
+    }
+}
+
+#[test]
+fn cmake_does_without_tests_that_need_what_is_not_installed() {
+    let lists = "cmake_minimum_required(VERSION 3.13)\nproject(box C)\nadd_library(box box.c)\n\
+                 add_executable(tool tool.c)\ntarget_link_libraries(tool box m)\ninstall(FILES box.h DESTINATION include)\n\
+                 option(BOX_BUILD_TESTS \"\" ON)\nif(BOX_BUILD_TESTS)\nfind_package(Absent REQUIRED)\nendif()\n\
+                 option(Box_docs \"\" True)\nif(Box_docs)\nmessage(FATAL_ERROR \"no tool\")\nendif()";
+    assert_library_and_tool(&Fixture::new(&LIBRARY_AND_TOOL).with(&[("CMakeLists.txt", lists)]));
+}
+
+#[test]
+fn a_project_s_own_script_makes_its_configure() {
+    let autogen = "#!/bin/sh\nprintf 'cp rules Makefile' > configure; chmod +x configure";
+    let files = [("autogen.sh", autogen), ("rules", "all:\n\tcc box.c tool.c -o tool\n")];
+    assert_eq!(
+        targets(&Fixture::new(&LIBRARY_AND_TOOL).with(&files).capture("").unwrap()),
+        ["tool: box.c tool.c +  + "]
+    );
 }
 
 #[test]

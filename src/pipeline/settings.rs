@@ -215,6 +215,7 @@ fn origin(project: &WrittenProject, folder: &Path) -> Result<Origin, &'static st
         |place: &str| if place.contains(':') { place.to_owned() } else { folder.join(place).display().to_string() };
     let WrittenProject { path, git, rev, archive, sha256, debian, .. } = project;
     match (path, (git, rev), (archive, sha256), debian) {
+        (Some(path), ..) if path.as_os_str().is_empty() => Err("has an empty `path`"),
         (Some(path), (None, None), (None, None), None) => Ok(Origin::Path(folder.join(path))),
         (None, (Some(url), Some(rev)), (None, None), None) => Ok(Origin::Git { url: located(url), rev: rev.clone() }),
         (None, (None, None), (Some(location), Some(sha256)), None) => {
@@ -270,6 +271,7 @@ mod tests {
             ("\nruns = ['./a \"b']".to_owned(), ":2: the quotes in `./a \"b` do not match"),
             (format!("{project}timeout = 0"), ":4: invalid value"),
             (format!("{project}bugs = [{{ kind = 'double-free' }}]"), ":4: missing field `file`"),
+            ("[[project]]\nname = 'a'\npath = ''".to_owned(), ":1: project `a` has an empty `path`"),
             ("[models.f]\nfrees = 0".to_owned(), ":2: unknown field `frees`"),
             (format!("{project}bulid = 'make'"), ":4: unknown field `bulid`"),
             (format!("{project}{project}"), ":4: project `a` is listed twice"),

@@ -53,6 +53,9 @@ impl Subject {
         let units = Share { total: project.units.len(), analysed: project.units.len() - failed.len() };
         if !program.functions.iter_enumerated().any(|(id, function)| function.body.is_some() && program.is_subject(id))
         {
+            if let Some(failure) = project.build_failure {
+                bail!(failure);
+            }
             bail!(match failed.first() {
                 Some(first) => format!(
                     "nothing to analyse: {first}\nIf it needs flags or headers, give habeas its build: a folder, a \

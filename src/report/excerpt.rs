@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
+use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::printable;
@@ -48,12 +50,15 @@ impl Sources {
 
     /// Outside the project, only code is read: a `#line` or a link must not get a secret quoted in a report.
     pub fn lines_of(&mut self, file: &str) -> &[Vec<u8>] {
+        // For Clang, a carriage return ends a line even alone.
+        static LINE: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"(?-u)[^\r\n]*(\r\n|\r|\n)|[^\r\n]+").expect("the pattern is valid"));
         self.lines.entry(file.to_owned()).or_insert_with(|| {
             let path = self.root.join(file).canonicalize().ok();
             let allowed = path.filter(|path| path.starts_with(&self.root) && path.is_file() || is_code(path));
             let bytes = allowed.and_then(|path| fs::read(path).ok()).unwrap_or_default();
             let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-            text.split_inclusive(|&byte| byte == b'\n').map(|line| line.trim_ascii_end().to_vec()).collect()
+            LINE.find_iter(text).map(|line| line.as_bytes().trim_ascii_end().to_vec()).collect()
         })
     }
 }

@@ -47,11 +47,15 @@ pub fn totals(summary: &Summary, records: &[Record]) -> String {
 }
 
 fn counts(summary: &Summary, records: &[Record]) -> String {
-    let mut parts: Vec<String> = summary.verdicts.iter().map(|(verdict, count)| format!("{count} {verdict}")).collect();
+    let own = || records.iter().filter(|record| record.project == summary.project);
+    let mut verdicts = BTreeMap::<Verdict, usize>::new();
+    own().for_each(|record| *verdicts.entry(record.verdict).or_default() += 1);
+    let mut parts: Vec<String> =
+        verdicts.iter().map(|(verdict, count)| format!("{count} {}", verdict.name())).collect();
     if parts.is_empty() {
         parts.push("no findings".to_owned());
     }
-    let waived = records.iter().filter(|record| record.project == summary.project && record.waiver.is_some()).count();
+    let waived = own().filter(|record| record.waiver.is_some()).count();
     parts.extend((waived > 0).then(|| format!("{waived} of them ignored or in the baseline")));
     let Summary { project, functions, units, stages, .. } = summary;
     format!(

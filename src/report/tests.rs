@@ -66,10 +66,9 @@ fn a_place_that_is_not_in_its_file_is_still_shown() {
 
 #[test]
 fn line_ends_and_a_byte_order_mark_change_nothing() {
-    assert_eq!(
-        on_terminal(&[record(b"\xef\xbb\xbfp = 0;\r\n*p;\r\n", 2, 1)]),
-        on_terminal(&[record(b"p = 0;\n*p;\n", 2, 1)])
-    );
+    for source in [&b"\xef\xbb\xbfp = 0;\r\n*p;\r\n"[..], b"p = 0;\r*p;"] {
+        assert_eq!(on_terminal(&[record(source, 2, 1)]), on_terminal(&[record(b"p = 0;\n*p;\n", 2, 1)]));
+    }
 }
 
 #[test]

@@ -17,6 +17,8 @@ fn each_cause_is_named() {
         ("moved.json", r#"[{"directory": "/no/such", "file": "a.c", "command": "cc -c a.c"}]"#),
         ("typo.toml", "\nexclud = []"),
         ("failing/Makefile", "all:\n\tno-such-tool\n"),
+        ("unconfigured/configure", "no-such-tool"),
+        ("unconfigured/a.c", "#include \"config.h\""),
         ("taken/findings.csv", "mine"),
     ]);
     for (arguments, cause) in [
@@ -36,6 +38,7 @@ fn each_cause_is_named() {
         ("a.c --out a.c", "cannot write to a.c"),
         ("a.c --jobs 0", "invalid value"),
         ("failing", "no-such-tool"),
+        ("unconfigured", "no-such-tool"),
         ("-- false", "the build failed"),
         ("-- no-such-tool", "cannot run the build command"),
         ("-- true", "compiled no C or C++ file"),

@@ -59,6 +59,7 @@ fn apt_get(state: &Path) -> Command {
     let mut command = Command::new("apt-get");
     command.args([format!("-oDir::Etc::SourceParts={state}/sources"), format!("-oDir::State::Lists={state}/lists")]);
     command.args(["-oDir::Etc::SourceList=/dev/null", "-oDir::Cache::pkgcache=", "-oDir::Cache::srcpkgcache="]);
+    command.arg("-oAcquire::Retries=3");
     command
 }
 

@@ -57,14 +57,15 @@ fn clone(url: &str, rev: &str, tree: &Path) -> Result<()> {
         |arguments: &[&str]| run(Command::new("git").args(arguments).env("GIT_TERMINAL_PROMPT", "0").current_dir(tree));
     git(&["init", "--quiet"])?;
     git(&["fetch", "--quiet", "--depth=1", "--", url, rev])?;
-    git(&["checkout", "--quiet", "FETCH_HEAD"]).map(drop)
+    // There, the repository cannot call on the user's filters and hooks.
+    confined(Job::new(["git", "checkout", "--quiet", "FETCH_HEAD"], tree))
 }
 
 fn download_archive(location: &str, sha256: &str, folder: &Path) -> Result<PathBuf> {
     let archive = folder.join("archive");
     if location.contains("://") {
         run(Command::new("curl")
-            .args(["--fail", "--silent", "--show-error", "--location", "--url", location, "--output"])
+            .args(["--fail", "--retry", "3", "--silent", "--show-error", "--location", "--url", location, "--output"])
             .arg(&archive))?;
     } else {
         fs::copy(location, &archive).with_context(|| format!("cannot read {location}"))?;
@@ -84,10 +85,14 @@ fn is_zip(archive: &Path) -> Result<bool> {
 
 fn unpack(command: &[&str], archive: &Path, tree: &Path) -> Result<()> {
     let words = command.iter().map(OsStr::new).chain([archive.as_os_str()]);
-    let job = Job { read_only: vec![archive.with_file_name("")], limits: Limits::BUILD, ..Job::new(words, tree) };
-    let outcome = Sandbox::new()?.run(&job)?;
+    confined(Job { read_only: vec![archive.with_file_name("")], ..Job::new(words, tree) })
+}
+
+fn confined(job: Job) -> Result<()> {
+    let program = job.command[0].to_string_lossy().into_owned();
+    let outcome = Sandbox::new()?.run(&Job { limits: Limits::BUILD, ..job })?;
     let errors = String::from_utf8_lossy(&outcome.stderr);
-    ensure!(outcome.ending == Ending::Exited(0), "cannot unpack: {} {}: {}", command[0], outcome.ending, errors.trim());
+    ensure!(outcome.ending == Ending::Exited(0), "cannot unpack: {program} {}: {}", outcome.ending, errors.trim());
     Ok(())
 }
 

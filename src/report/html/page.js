@@ -192,11 +192,13 @@ function drawGaps() {
     const { project, failure, problems, functions, units } = summary;
     const [functionsLeft, unitsLeft] = [functions, units].map(({ total, analysed }) => total - analysed);
     const texts = [failure, ...problems, ...cutsOf(summary)].filter(Boolean);
-    if (!texts.length && !functionsLeft && !unitsLeft) continue;
-    const left = `${counted(unitsLeft, "unit")} and ${counted(functionsLeft, "function")} left out, ${counted(texts.length, "remark")}`;
+    const isWhole = !functionsLeft && !unitsLeft;
+    if (isWhole && !texts.length) continue;
+    const missing = `${counted(unitsLeft, "unit")} and ${counted(functionsLeft, "function")} left out`;
+    const left = isWhole ? counted(texts.length, "remark") : missing;
     const title = element("summary", "", `${project}: ${failure ? "the audit failed" : left}`);
     const details = element("details", "", title, element("pre", "", texts.join("\n")));
-    details.open = Boolean(failure);
+    details.open = Boolean(failure) || summaries.length === 1;
     byId("gaps").append(details);
   }
   if (!byId("gaps").children.length) byId("gaps").append(element("p", "quiet", "No unit or function was left out."));
