@@ -22,7 +22,7 @@ pub(super) struct Arguments {
     /// Write the tables, the plot and each tool's reports to DIR
     #[arg(long, short, value_name = "DIR", default_value = "habeas-out")]
     out: PathBuf,
-    /// Run only these, of floor, fused, one-core, pinpoint, audit, infer, clang, gcc and cppcheck
+    /// Run only these, of floor, fused, one-core, pinpoint, rerun, audit, infer, clang, gcc and cppcheck
     #[arg(long, value_name = "TOOL,...", value_delimiter = ',')]
     tools: Vec<Tool>,
     /// Measure only these projects

@@ -58,6 +58,17 @@ fn infer_s_report_is_read_and_judged() {
 }
 
 #[test]
+fn a_rerun_is_measured_after_an_edit_to_a_copy_and_never_to_the_user_s_files() {
+    let folder = labelled_project();
+    folder.write("loose/a.c", BUGGY);
+    folder.write("pipeline.toml", folder.read("pipeline.toml") + "\n[[project]]\nname = 'loose'\npath = 'loose'");
+    folder.expect("habeas bench --tools rerun", 0, "rerun on loose: not measured");
+    assert_eq!(folder.rows(TABLE, &["project", "tool"]), ["p rerun"]);
+    assert_eq!(folder.rows("habeas-out/p/rerun/findings.csv", &["line"]), ["7"]);
+    assert_eq!(folder.read("habeas-out/p/build/.habeas/source/a b.c"), folder.read("p/a b.c"));
+}
+
+#[test]
 fn a_tool_that_fails_or_is_absent_is_named_and_the_rest_is_measured() {
     let folder = labelled_project();
     folder.write_script("bin/gcc", "echo 'error: out of order'; exit 1");

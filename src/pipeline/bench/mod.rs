@@ -1,28 +1,27 @@
 //! Puts the same units through each engine and each installed peer, one tool at a time and each from a cold start.
 
+mod edit;
 pub mod meter;
 mod peers;
 mod score;
+mod trial;
 mod workload;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
-use anyhow::{Context, Result, bail};
-use rustix::process::Resource;
+use anyhow::{Result, bail};
 
-use meter::{Plan, Task};
 use peers::Peer;
+use trial::{Outcome, RAW, Trial};
 use workload::Workload;
 
-use super::output::{self, Output};
+use super::output::Output;
 use super::{ProjectSettings, Request, Settings, audit, start_threads, triage};
 use crate::capture::{Clang, Input};
 use crate::report::FORMAT_VERSION;
-use crate::report::bench::{Benchmark, Cost, Measured, Run, Tool, plot, tables};
-use crate::sandbox::under_kernel_limits;
+use crate::report::bench::{Benchmark, Measured, Tool, plot, tables};
 use crate::sparse::Engine;
 
 pub struct Bench<'a> {
@@ -35,9 +34,6 @@ pub struct Bench<'a> {
     /// The command that calls [`run_member`](Bench::run_member) for a project and a tool.
     pub member: &'a dyn Fn(&ProjectSettings, Tool) -> Vec<OsString>,
 }
-
-/// In a tool's work folder: what a peer wrote.
-const RAW: &str = "raw";
 
 impl Bench<'_> {
     /// Rewrites the results after each project. `on_step` is told each project and tool that it is about to run.
@@ -116,9 +112,11 @@ impl Bench<'_> {
         for (&tool, peer) in tools {
             on_step(&project.name, tool.name());
             let about = |what: String| format!("{} on {}: {what}", tool.name(), project.name);
-            match self.measure(project, workload, tool, peer.as_ref()) {
-                Ok((run, caveat)) => {
-                    runs.insert(tool, run);
+            let folder = self.folder_of(project).join(tool.name());
+            let trial = Trial { bench: self, project, workload, tool, folder };
+            match trial.measure(peer.as_ref()) {
+                Ok(Outcome { run, caveat }) => {
+                    runs.extend(run.map(|run| (tool, run)));
                     benchmark.caveats.extend(caveat.map(about));
                 }
                 Err(error) => benchmark.failures.push(about(format!("{error:#}"))),
@@ -127,63 +125,4 @@ impl Bench<'_> {
         let (name, units, lines) = (project.name.clone(), workload.units.len(), workload.lines());
         benchmark.projects.push(Measured { name, units, lines, labelled_bugs: project.bugs.len(), runs });
     }
-
-    /// Also says if some units failed.
-    fn measure(
-        &self,
-        project: &ProjectSettings,
-        workload: &Workload,
-        tool: Tool,
-        peer: Option<&Peer>,
-    ) -> Result<(Run, Option<String>)> {
-        let folder = self.folder_of(project).join(tool.name());
-        let work = empty(&folder)?;
-        let some_failed = |count: usize, evidence: &Path| {
-            format!("{count} of {} units failed; see {}", workload.units.len(), evidence.display())
-        };
-        let Some(peer) = peer else {
-            let cost = self.measure_member(project, tool, &work)?;
-            let report = output::read_report(&folder)?;
-            let failed = report.summary.units.total - report.summary.units.analysed;
-            let run = Run { cost, score: Some(score::of_habeas(&report, &project.bugs)) };
-            return Ok((run, (failed > 0).then(|| some_failed(failed, &folder.join("summary.json")))));
-        };
-
-        let raw = work.join(RAW);
-        fs::create_dir(&raw)?;
-        let plan = peer.plan(workload, &raw, self.jobs, project.timeout);
-        let meter::Reading { cost, failed } = meter::measure(&plan)?;
-        if failed.len() == plan.tasks.len() {
-            bail!(cause_in(&failed[0]));
-        }
-        let mut score = None;
-        if tool.is_peer() {
-            self.measure_member(project, tool, &work).context("cannot triage its warnings")?;
-            let warnings = peers::warnings(tool, &raw)?.len();
-            score = Some(score::of_peer(&output::read_report(&folder)?, warnings, &project.bugs));
-        }
-        Ok((Run { cost, score }, failed.first().map(|log| some_failed(failed.len(), log))))
-    }
-
-    fn measure_member(&self, project: &ProjectSettings, tool: Tool, work: &Path) -> Result<Cost> {
-        let limit = under_kernel_limits(&[(Resource::Cpu, project.timeout.as_secs().saturating_mul(self.jobs as u64))]);
-        let command = [limit, (self.member)(project, tool)].concat();
-        let task = Task { command, directory: env::current_dir()?, log: work.join("habeas.log") };
-        let reading = meter::measure(&Plan { tasks: vec![task], at_once: 1 })?;
-        reading.failed.first().map_or(Ok(reading.cost), |log| bail!(cause_in(log)))
-    }
-}
-
-/// Leaves no result or cache of an earlier run in an output folder, and returns its work folder.
-fn empty(folder: &Path) -> Result<PathBuf> {
-    let output = Output::open(folder)?;
-    output.clear()?;
-    fs::remove_dir_all(output.work())?;
-    output::claim(output.folder())
-}
-
-fn cause_in(log: &Path) -> String {
-    let text = String::from_utf8_lossy(&fs::read(log).unwrap_or_default()).into_owned();
-    let line = text.lines().find(|line| line.contains("error")).or(text.lines().last());
-    format!("{}; see {}", line.unwrap_or("it was killed, perhaps at the project's `timeout`"), log.display())
 }

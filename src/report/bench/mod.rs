@@ -25,7 +25,7 @@ pub struct Benchmark {
     pub projects: Vec<Measured>,
     /// What could not be measured at all, a sentence each.
     pub failures: Vec<String>,
-    /// What makes a figure too low, a sentence each.
+    /// Why a figure is too low or missing, a sentence each.
     pub caveats: Vec<String>,
 }
 
@@ -44,7 +44,7 @@ pub struct Measured {
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Run {
     pub cost: Cost,
-    /// The floor has none.
+    /// The floor and the rerun have none.
     pub score: Option<Score>,
 }
 

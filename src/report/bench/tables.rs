@@ -44,13 +44,14 @@ const SCORES: [Column; 8] = [
 ];
 
 /// The first tool's cost is divided by the second's.
-const RATIOS: [[Tool; 2]; 9] = {
+const RATIOS: [[Tool; 2]; 10] = {
     use Tool::*;
     [
         [Fused, Floor],
         [Audit, Floor],
         [Pinpoint, Fused],
         [OneCore, Fused],
+        [Rerun, Fused],
         [Infer, Fused],
         [Clang, Fused],
         [Gcc, Fused],
@@ -101,7 +102,7 @@ fn runs(benchmark: &Benchmark, columns: &[Column], is_shown: fn(&Run) -> bool) -
 fn ratios(benchmark: &Benchmark) -> Table {
     let row = |tools: [Tool; 2]| {
         let ([above, below], projects) = benchmark.side_by_side(tools)?;
-        let ratio = |part: fn(Cost) -> f64| format!("{:.2}", part(above.cost) / part(below.cost));
+        let ratio = |part: fn(Cost) -> f64| format!("{:.3}", part(above.cost) / part(below.cost));
         Some(vec![
             tools.map(Tool::name).join(" / "),
             ratio(|cost| cost.wall_seconds),
@@ -130,7 +131,7 @@ fn overlap(benchmark: &Benchmark, corner: &str) -> Table {
 }
 
 fn notes(benchmark: &Benchmark) -> Vec<String> {
-    let mut notes = vec![format!("Each tool started cold, with --jobs {}.", benchmark.jobs)];
+    let mut notes = vec![format!("The tools ran with --jobs {}.", benchmark.jobs)];
     notes.extend(benchmark.versions.iter().map(|(tool, version)| format!("{}: {version}", tool.name())));
     notes.extend(
         benchmark.not_installed.iter().map(|tool| format!("{} is not installed, and was not run.", tool.name())),

@@ -25,7 +25,7 @@ fn tools_are_summed_and_compared_only_on_projects_that_they_finished() {
     ];
     let benchmark = Benchmark { projects, ..Benchmark::default() };
     let text = tables::markdown(&benchmark).split(' ').collect::<String>();
-    assert!(text.contains("|clang/fused|10.00|10.00|10.00|2|\n|gcc/fused|2.00|2.00|2.00|1|"), "{text}");
+    assert!(text.contains("|clang/fused|10.000|10.000|10.000|2|\n|gcc/fused|2.000|2.000|2.000|1|"), "{text}");
     assert!(text.contains("|(all)|fused|2|0|4.00|8.00|300|") && !text.contains("(all)|gcc"), "{text}");
     let overlap = String::from_utf8(tables::overlap_csv(&benchmark)).unwrap();
     assert_eq!(overlap, "tool,fused,clang,gcc\nfused,3,1,1\nclang,1,2,0\ngcc,1,0,1\n");

@@ -15,6 +15,8 @@ pub enum Tool {
     OneCore,
     /// Stage one with the other engine.
     Pinpoint,
+    /// Stage one again, with its cache, after a one-line edit.
+    Rerun,
     /// Both stages.
     Audit,
     Infer,
@@ -24,14 +26,14 @@ pub enum Tool {
 }
 
 impl Tool {
-    pub const ALL: [Tool; 9] = {
+    pub const ALL: [Tool; 10] = {
         use Tool::*;
-        [Floor, Fused, OneCore, Pinpoint, Audit, Infer, Clang, Gcc, Cppcheck]
+        [Floor, Fused, OneCore, Pinpoint, Rerun, Audit, Infer, Clang, Gcc, Cppcheck]
     };
 
     /// For a peer, this is also its program's name.
     pub fn name(self) -> &'static str {
-        ["floor", "fused", "one-core", "pinpoint", "audit", "infer", "clang", "gcc", "cppcheck"][self as usize]
+        ["floor", "fused", "one-core", "pinpoint", "rerun", "audit", "infer", "clang", "gcc", "cppcheck"][self as usize]
     }
 
     pub fn is_peer(self) -> bool {
