@@ -24,6 +24,8 @@ pub mod llvm;
 
 pub mod exec;
 
+pub mod proof;
+
 pub mod witness;
 
 pub mod replay;

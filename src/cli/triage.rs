@@ -10,10 +10,10 @@ use super::{Status, audit};
 use crate::pipeline::{self, Output, Request};
 use crate::report::warnings;
 
-/// Try to reproduce another tool's warnings
+/// Confirm or refute another tool's warnings
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// SARIF from Clang or GCC, Infer's report.json, or a candidates.jsonl
+    /// SARIF from Clang or GCC, the messages of `gcc -fanalyzer`, Infer's report.json, or a candidates.jsonl
     report: PathBuf,
     /// Write the reports and bundles to DIR
     #[arg(long, short, value_name = "DIR", default_value = "habeas-out")]

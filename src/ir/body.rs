@@ -21,6 +21,8 @@ pub struct Body {
     pub slots: IndexVec<SlotId, Slot>,
     /// One for each machine-level parameter; empty where unknown.
     pub parameter_names: Vec<String>,
+    /// It makes a volatile or atomic read, so memory may change under it.
+    pub shares_memory: bool,
 }
 
 impl Body {

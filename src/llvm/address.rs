@@ -90,6 +90,7 @@ impl<'m> FunctionLowering<'_, 'm> {
         if let Some(local) = self.local_at(pointer) {
             return smallvec![self.code.define(self.code.body.locals[local].ty, |to| Op::Get { to, local })];
         }
+        self.code.body.shares_memory |= load.is_shared_load();
         let base = self.operand(pointer);
         let field = self.field(pointer, base, self.unit.layout.size(load.ty()));
         let scalars = flatten(self.unit.layout, load.ty()).into_iter();

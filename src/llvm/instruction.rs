@@ -89,6 +89,7 @@ impl<'m> FunctionLowering<'_, 'm> {
         let ty = self.scalar(atomic.operand(1).ty()).filter(|_| !atomic.operand(1).ty().is_vector())?;
         let (address, given) = (self.operand(atomic.operand(0)), self.operand(atomic.operand(1)));
         let field = self.field(atomic.operand(0), address, ty.bytes().into());
+        self.code.body.shares_memory = true;
         let old = self.code.load(ty, address, field);
         let (value, results) = if atomic.is(Opcode::LLVMAtomicCmpXchg) {
             let (new, is_expected) = (self.operand(atomic.operand(2)), self.code.compare(CompareOp::Eq, old, given));

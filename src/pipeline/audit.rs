@@ -127,6 +127,7 @@ fn run_stages(
             && subject.lost_functions == 0
             && project.build_failure.is_none()
             && project.problems.is_empty();
+        let is_located = !discovers.is_empty();
         let mut discovers = discovers.to_vec();
         discovers.retain(|&kind| request.settings.checks(kind));
         let (runs, out) = (&request.settings.runs, output.folder());
@@ -136,6 +137,7 @@ fn run_stages(
             calls,
             library,
             is_whole,
+            is_located,
             runs,
             discovers: &discovers,
             search: request.search,

@@ -9,6 +9,7 @@ mod explore;
 mod known_runs;
 mod precedent;
 mod rank;
+mod refutation;
 mod routes;
 mod samples;
 mod search;
@@ -39,8 +40,10 @@ pub struct Audit<'a> {
     pub program: &'a Program,
     pub calls: &'a CallGraph,
     pub library: &'a Library,
-    /// Every unit and function is in `program`. Otherwise some callers are unknown, and nothing is refuted.
+    /// Every unit and function is in `program`. Otherwise any external function may have unknown callers.
     pub is_whole: bool,
+    /// The candidates are stage one's, which name their instructions exactly. Another tool's name only a line.
+    pub is_located: bool,
     /// Commands that run the project's programs, with paths relative to its folder.
     pub runs: &'a [String],
     /// The kinds that are also reported where no candidate predicted them.

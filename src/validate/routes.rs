@@ -15,6 +15,7 @@ use super::rank::rank;
 use super::verdict::{Attempt, judge};
 use crate::finding::{Candidate, Entry, Finding, Verdict, Witness};
 use crate::ir::FuncId;
+use crate::proof::Pass;
 use crate::replay::Bundle;
 use crate::witness::Sequence;
 
@@ -66,6 +67,8 @@ impl Validator<'_> {
         on_finding: &(dyn Fn(&Finding) + Sync),
     ) -> Result<Vec<Finding>> {
         let mut cases = self.open_cases(candidates);
+        let prover = self.prover();
+        self.round(&mut cases, |cases| Ok(self.refute(&prover, cases, Pass::First)))?;
         let known_runs = self.known_runs()?;
         for run in &known_runs {
             self.round(&mut cases, |cases| self.fail_calls_in(run, cases))?;
@@ -79,6 +82,7 @@ impl Validator<'_> {
         if let Some(time) = self.audit.search {
             self.round(&mut cases, |cases| self.search(cases, &[known_runs, richest].concat(), time))?;
         }
+        self.round(&mut cases, |cases| Ok(self.refute(&prover, cases, Pass::Last)))?;
         self.round(&mut cases, |cases| {
             let mut attempts = self.explore_sequences(group_by(cases, |case| self.made_up_state(case)), &MADE_UP)?;
             // Why made-up state showed nothing is not why the candidate is undecided.

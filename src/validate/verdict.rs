@@ -11,6 +11,8 @@ pub(super) enum Attempt {
     Reproduced(Box<Reproduction>),
     /// Exact execution rules it out for every run of one program.
     Impossible(String),
+    /// The prover rules it out for every run of anything.
+    Disproved(String),
     /// There was a run, and it is no evidence.
     Rejected(String),
     /// The executor found no run from this entry.
@@ -43,11 +45,12 @@ pub(super) struct Judgement<'c> {
 
 pub(super) fn judge(case: &Case) -> Judgement<'_> {
     let (mut reproductions, mut proofs, mut rejections, mut stops) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    let (mut misses, mut note) = (Vec::new(), String::new());
+    let (mut misses, mut note, mut disproof) = (Vec::new(), String::new(), None);
     for attempt in &case.attempts {
         match attempt {
             Attempt::Reproduced(reproduction) => reproductions.push(&**reproduction),
             Attempt::Impossible(why) => proofs.push(why),
+            Attempt::Disproved(why) => disproof = Some(why),
             Attempt::Rejected(why) => rejections.push(why.clone()),
             Attempt::Missed(miss) => misses.push(miss),
             Attempt::Stopped(why) => stops.push(why.clone()),
@@ -60,6 +63,10 @@ pub(super) fn judge(case: &Case) -> Judgement<'_> {
             doubts => (Verdict::Conditional, format!("it happened natively, but {}", doubts.join(", and "))),
         };
         return Judgement { verdict, reason: reason + &note, reproduction: Some(best) };
+    }
+
+    if let Some(why) = disproof {
+        return Judgement { verdict: Verdict::Refuted, reason: why.clone(), reproduction: None };
     }
 
     stops.splice(..0, Miss::nearest(misses).map(Miss::to_string));

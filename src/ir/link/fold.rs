@@ -75,7 +75,7 @@ fn contents(item: &Item) -> u64 {
             if let Some(body) = &function.body {
                 // Not the file: a function that the compiler made up has that of its unit.
                 body.insts.iter().for_each(|inst| (&inst.op, inst.loc.line).hash(&mut hasher));
-                body.regs.raw.hash(&mut hasher);
+                (&body.regs.raw, body.shares_memory).hash(&mut hasher);
                 body.slots.iter().for_each(|slot| slot.size.hash(&mut hasher));
             }
         }

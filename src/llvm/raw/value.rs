@@ -4,7 +4,7 @@ use std::iter::successors;
 use std::marker::PhantomData;
 
 use inkwell::llvm_sys::prelude::{LLVMAttributeRef, LLVMContextRef, LLVMValueRef};
-use inkwell::llvm_sys::{LLVMAttributeFunctionIndex, LLVMValue};
+use inkwell::llvm_sys::{LLVMAtomicOrdering, LLVMAttributeFunctionIndex, LLVMValue};
 
 use super::{AtomicOp, IntPredicate, Node, Opcode, RawLinkage, Ty, ValueKind, borrow, list, take_message};
 
@@ -270,6 +270,13 @@ impl<'m> Value<'m> {
     /// From the lowest bit: equal, greater, less, unordered.
     pub(in crate::llvm) fn float_predicate(self) -> u32 {
         llvm!(core::LLVMGetFCmpPredicate(self.expect(Opcode::LLVMFCmp))) as u32
+    }
+
+    /// Whether a load is volatile or atomic.
+    pub(in crate::llvm) fn is_shared_load(self) -> bool {
+        let load = self.expect(Opcode::LLVMLoad);
+        llvm!(core::LLVMGetVolatile(load)) != 0
+            || llvm!(core::LLVMGetOrdering(load)) != LLVMAtomicOrdering::LLVMAtomicOrderingNotAtomic
     }
 
     pub(in crate::llvm) fn atomic_op(self) -> AtomicOp {

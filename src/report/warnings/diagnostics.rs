@@ -29,7 +29,7 @@ pub fn warnings(text: &str) -> Vec<Warning> {
             takes_notes = rule.starts_with("-Wanalyzer") || rule.starts_with(char::is_alphabetic);
             if takes_notes {
                 let kind = kind_of_cwe(number("cwe")).or_else(|| kind_of(&rule, &message));
-                warnings.push(Warning { rule, kind, message, place, steps: Vec::new(), own: None });
+                warnings.push(Warning { rule, kind, message, place, steps: Vec::new(), own: None, file_size: None });
             }
         } else if let Some(warning) = warnings.last_mut().filter(|_| takes_notes) {
             warning.steps.push((place, message));

@@ -40,5 +40,6 @@ pub(super) fn warnings(document: Value) -> serde_json::Result<impl Iterator<Item
         place: spot(issue.file, issue.line, issue.column),
         steps: issue.bug_trace.into_iter().map(step).collect(),
         own: None,
+        file_size: None,
     }))
 }

@@ -7,7 +7,9 @@ mod sarif;
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::candidates::Line;
@@ -25,6 +27,8 @@ pub struct Warning {
     pub steps: Vec<(Spot, String)>,
     /// The id and the source, which only our own candidates state. Their leaks are also already placed our way.
     pub own: Option<(FindingId, Spot)>,
+    /// The size in bytes of the place's file when the tool read it, if the tool says.
+    pub file_size: Option<u64>,
 }
 
 /// A column of 0 is unknown.
@@ -39,27 +43,60 @@ pub struct Spot {
 /// The format is told from the contents.
 pub fn read(path: &Path) -> Result<Vec<Warning>> {
     let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    parse(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'))
-        .with_context(|| format!("{} is not SARIF, Infer's report.json or a candidates.jsonl", path.display()))
+    let text = String::from_utf8_lossy(&bytes);
+    let text = text.trim_start_matches('\u{feff}');
+    if !text.trim_start().starts_with(['{', '['])
+        && let warnings @ [_, ..] = &diagnostics::warnings(text)[..]
+    {
+        return Ok(warnings.to_vec());
+    }
+    let formats = "SARIF, Infer's report.json, a candidates.jsonl or the messages of `gcc -fanalyzer`";
+    parse(text).with_context(|| format!("{} is not {formats}", path.display()))
+}
+
+/// What tells an object's format. SARIF, which may be large, is read at the same time.
+#[derive(Deserialize)]
+struct Head {
+    runs: Option<Vec<sarif::Run>>,
+    format_version: Option<Value>,
 }
 
 /// Several documents may follow each other, as when `cat` joins the SARIF of many units.
 fn parse(text: &str) -> Result<Vec<Warning>> {
     let mut warnings = Vec::new();
-    for document in serde_json::Deserializer::from_str(text).into_iter::<Value>() {
-        let document = document?;
-        if document.is_array() {
-            warnings.extend(infer::warnings(document)?);
-        } else if document.get("runs").is_some() {
-            warnings.extend(sarif::warnings(document)?);
-        } else if let Some(version) = document.get("format_version") {
-            ensure!(*version == FORMAT_VERSION, "its format is version {version}, not {FORMAT_VERSION}");
-            warnings.push(candidate(serde_json::from_value(document)?));
+    let mut rest = text.trim_start();
+    while !rest.is_empty() {
+        let before = &text[..text.len() - rest.len()];
+        let located = |error: serde_json::Error| match before.trim() {
+            "" => anyhow!(error),
+            _ => anyhow!(error).context(format!("in the document that starts at line {}", before.lines().count() + 1)),
+        };
+        let length = if rest.starts_with('[') {
+            let (document, length) = first_document(rest).map_err(located)?;
+            warnings.extend(infer::warnings(document).map_err(located)?);
+            length
         } else {
-            bail!("it has neither `runs` nor `format_version`, and is not a list");
-        }
+            let (head, length) = first_document(rest).map_err(located)?;
+            match head {
+                Head { runs: Some(runs), .. } => warnings.extend(runs.into_iter().flat_map(sarif::warnings)),
+                Head { format_version: Some(version), .. } => {
+                    ensure!(version == FORMAT_VERSION, "its format is version {version}, not {FORMAT_VERSION}");
+                    warnings.push(candidate(serde_json::from_str(&rest[..length]).map_err(located)?));
+                }
+                _ => bail!("it has neither `runs` nor `format_version`, and is not a list"),
+            }
+            length
+        };
+        rest = rest[length..].trim_start();
     }
     Ok(warnings)
+}
+
+/// With its length. `text` is not blank.
+fn first_document<T: DeserializeOwned>(text: &str) -> serde_json::Result<(T, usize)> {
+    let mut documents = serde_json::Deserializer::from_str(text).into_iter();
+    let document = documents.next().unwrap_or_else(|| serde_json::from_str(text))?;
+    Ok((document, documents.byte_offset()))
 }
 
 fn candidate(line: Line) -> Warning {
@@ -71,6 +108,7 @@ fn candidate(line: Line) -> Warning {
         place: spot(line.place),
         steps: line.trace.into_iter().map(|step| (spot(step.place), step.note)).collect(),
         own: Some((line.id, spot(line.source))),
+        file_size: None,
     }
 }
 
@@ -95,10 +133,11 @@ const PHRASES: [(Kind, &[&str]); 12] = [
             "nonnullparam",
             "nullpointer",
             "pointerisnull",
+            "pointermightbenull",
         ],
     ),
     (Kind::DivisionByZero, &["dividezero", "dividebyzero", "divisionbyzero"]),
-    (Kind::OutOfBounds, &["outofbound", "arraybound", "bufferoverrun", "taintedarrayindex"]),
+    (Kind::OutOfBounds, &["outofbound", "arraybound", "bufferoverrun", "taintedarrayindex", "allocatedwithsizezero"]),
     (Kind::PathTraversal, &["pathtraversal"]),
     (Kind::CommandInjection, &["commandinjection", "passedtoasystemcall", "shellinjection"]),
     (Kind::FormatString, &["formatstring"]),
@@ -110,6 +149,10 @@ fn kind_of(rule: &str, message: &str) -> Option<Kind> {
         let letters: String = text.chars().filter(char::is_ascii_alphabetic).map(|c| c.to_ascii_lowercase()).collect();
         PHRASES.iter().find(|(_, phrases)| phrases.iter().any(|phrase| letters.contains(phrase))).map(|row| row.0)
     };
+    // Clang's checker of null pointers also reports those that were never set.
+    if message.starts_with("Dereference of undefined") || message.contains("in an undefined pointer dereference") {
+        return Some(Kind::UninitializedRead);
+    }
     Kind::ALL.into_iter().find(|kind| kind.name() == rule).or_else(|| by_phrase(rule)).or_else(|| by_phrase(message))
 }
 
@@ -124,6 +167,8 @@ mod tests {
             ("unix.Malloc", "Potential leak of memory pointed to by 'p'", Some(Kind::MemoryLeak)),
             ("core.NullDereference", "Dereference of null pointer (from 'use_after')", Some(Kind::NullDereference)),
             ("-Wanalyzer-possible-null-argument", "", Some(Kind::NullDereference)),
+            ("core.NullDereference", "Dereference of undefined pointer value", Some(Kind::UninitializedRead)),
+            ("unix.Stream", "Stream pointer might be NULL", Some(Kind::NullDereference)),
             ("-Wanalyzer-fd-leak", "", Some(Kind::ResourceLeak)),
             ("USE_AFTER_DELETE_LATENT", "", Some(Kind::UseAfterFree)),
             ("BUFFER_OVERRUN_L2", "", Some(Kind::OutOfBounds)),

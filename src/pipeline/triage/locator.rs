@@ -1,106 +1,75 @@
-//! Turns other tools' warnings into candidates for stage two, by finding their instructions.
+//! Turns a warning into a candidate, by finding its instructions.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Component, Path};
+use std::fs;
 
-use anyhow::{Result, ensure};
 use rustc_hash::FxHashMap;
 
-use super::audit::audit_of;
-use super::stage_one::Coverage;
-use super::{Output, Progress, Request, Subject};
+use super::files;
 use crate::finding::{Candidate, FindingId, Goal, Kind, Place, Step};
-use crate::graph::CallGraph;
 use crate::ir::{BinaryOp, FileId, FuncId, Op, Program, Site};
 use crate::library::Model;
-use crate::report::Report;
+use crate::pipeline::Subject;
 use crate::report::warnings::{Spot, Warning};
 
-/// An audit with `warnings` in place of stage one.
-pub fn triage(request: &Request, warnings: &[Warning], output: &Output, progress: Progress) -> Result<Report> {
-    audit_of(
-        request,
-        output,
-        progress,
-        &|subject, emit| {
-            let (candidates, problems) = candidates(subject, warnings)?;
-            candidates.into_iter().for_each(emit);
-            let functions = subject.program.functions.iter_enumerated();
-            let total =
-                functions.filter(|&(id, function)| function.body.is_some() && subject.program.is_subject(id)).count();
-            Ok(Coverage { total, analysed: total, problems, ..Coverage::default() })
-        },
-        &[],
-    )
-}
-
-/// The candidates, and a sentence for each warning that gives none. Fails if the warnings are about other sources.
-fn candidates(subject: &Subject, warnings: &[Warning]) -> Result<(Vec<Candidate>, Vec<String>)> {
-    let locator = Locator::new(subject);
-    if let Some(first) = warnings.first() {
-        let is_ours = warnings.iter().any(|warning| locator.file(&warning.place).is_some());
-        ensure!(
-            is_ours,
-            "the report is about other sources: this project has none of its files, such as {}",
-            first.place.file
-        );
-    }
-    let (mut candidates, mut problems) = (Vec::new(), Vec::new());
-    let mut seen = BTreeSet::new();
-    let mut twins: BTreeMap<FindingId, usize> = BTreeMap::new();
-    for warning in warnings {
-        let Spot { file, line, column } = &warning.place;
-        match locator.candidate(warning) {
-            // A tool repeats a warning in a header for each unit.
-            Ok(candidate) if !seen.insert((candidate.id.clone(), candidate.place.clone(), *line, *column)) => {}
-            Ok(mut candidate) => {
-                let earlier = twins.entry(candidate.id.clone()).and_modify(|count| *count += 1).or_default();
-                if *earlier > 0 {
-                    candidate.id = FindingId::new(&[&candidate.id.to_string(), &earlier.to_string()]);
-                }
-                candidates.push(candidate);
-            }
-            Err(why) => problems.push(format!("{file}:{line}: `{}` has no verdict: {why}", warning.rule)),
-        }
-    }
-    Ok((candidates, problems))
-}
-
-struct Locator<'a> {
+pub(super) struct Locator<'a> {
     subject: &'a Subject,
     program: &'a Program,
-    calls: CallGraph,
+    files: FxHashMap<&'a str, FileId>,
+    /// Of the files that the report names.
+    sizes: BTreeMap<FileId, Option<u64>>,
     lines: FxHashMap<(FileId, u32), Vec<Site>>,
 }
 
 impl<'a> Locator<'a> {
-    fn new(subject: &'a Subject) -> Locator<'a> {
+    pub(super) fn new(subject: &'a Subject, warnings: &'a [Warning]) -> Locator<'a> {
         let program = &subject.program;
+        let files = files::matches(program, warnings);
+        let size = |&file: &FileId| (file, fs::metadata(&program.files[file].path).ok().map(|it| it.len()));
+        let sizes: BTreeMap<_, _> = files.values().map(size).collect();
         let mut lines: FxHashMap<_, Vec<Site>> = FxHashMap::default();
         for (function, body) in program.functions.iter_enumerated().filter_map(|(id, f)| Some((id, f.body.as_ref()?))) {
-            for (inst, at) in body.insts.iter_enumerated() {
+            for (inst, at) in body.insts.iter_enumerated().filter(|(_, at)| sizes.contains_key(&at.loc.file)) {
                 lines.entry((at.loc.file, at.loc.line)).or_default().push(Site { function, inst });
             }
         }
-        Locator { subject, program, calls: CallGraph::new(program), lines }
+        Locator { subject, program, files, sizes, lines }
     }
 
-    fn candidate(&self, warning: &Warning) -> Result<Candidate, &'static str> {
+    /// Whether the warning's file has changed since the tool read it, so that its line may be another.
+    pub(super) fn is_stale(&self, warning: &Warning) -> bool {
+        let size = self.file(&warning.place).and_then(|file| self.sizes[&file]);
+        size.zip(warning.file_size).is_some_and(|(now, then)| now != then)
+    }
+
+    pub(super) fn candidate(&self, warning: &Warning) -> Result<Candidate, &'static str> {
         let program = self.program;
         let kind = warning.kind.ok_or("it is none of the kinds that habeas reproduces")?;
         self.file(&warning.place).ok_or("the project has no such file")?;
+        if self.is_stale(warning) {
+            return Err("its file has changed since the report was made");
+        }
         let reported =
             self.site(&warning.place, |op| may_fault(kind, op)).or_else(|| self.site(&warning.place, |_| true));
         let reported = reported.ok_or("that line has no code in this build")?;
         if !program.is_subject(reported.function) {
             return Err("it lies in a test, an example or a system header");
         }
+        // To some tools a second release is a use.
+        let releases = kind == Kind::UseAfterFree && self.calls_model(reported, |model| model.releases.is_some());
+        let accesses = |site: &Site| matches!(program.inst(*site).op, Op::Load { .. } | Op::Store { .. });
+        let is_second_release = releases && warning.own.is_none() && !self.sites(&warning.place).iter().any(accesses);
+        let kind = if is_second_release { Kind::DoubleFree } else { kind };
         let is_leak = matches!(kind, Kind::MemoryLeak | Kind::ResourceLeak);
         let (sink, source) = match &warning.own {
+            Some((_, source)) if kind == Kind::UninitializedRead => {
+                (reported, self.site(source, is_declaration).or_else(|| self.site(source, is_call)))
+            }
             Some((_, source)) => (reported, self.site(source, is_call).or_else(|| self.site(source, |_| true))),
             None if is_leak => {
                 (self.acquisition(warning, reported).ok_or("its trace does not say where it is acquired")?, None)
             }
+            None if kind == Kind::UninitializedRead => (reported, self.declaration(warning)),
             None => (reported, self.release(warning).filter(|_| matches!(kind, Kind::UseAfterFree | Kind::DoubleFree))),
         };
 
@@ -125,7 +94,7 @@ impl<'a> Locator<'a> {
                 source,
                 sink,
                 failures: failures.into_iter().collect(),
-                root: sink.function,
+                root: reported.function,
                 calls: Vec::new(),
                 arguments: Vec::new(),
                 after: None,
@@ -146,6 +115,14 @@ impl<'a> Locator<'a> {
         calls.clone().find(|call| call.function == loss.function).or_else(|| calls.next())
     }
 
+    /// The variable that the trace says starts without a value.
+    fn declaration(&self, warning: &Warning) -> Option<Site> {
+        let declares =
+            |note: &str| note.contains("declared without an initial value") || note.contains("on stack here");
+        let mut steps = warning.steps.iter().filter(|(_, note)| declares(note));
+        steps.next().filter(|_| steps.next().is_none()).and_then(|(spot, _)| self.site(spot, is_declaration))
+    }
+
     /// The last call on the trace that frees, before the one that is reported.
     fn release(&self, warning: &Warning) -> Option<Site> {
         let earlier = warning.steps.split_last()?.1.iter().rev();
@@ -159,7 +136,7 @@ impl<'a> Locator<'a> {
     fn calls_model(&self, site: Site, test: fn(&Model) -> bool) -> bool {
         let Op::Call(call) = &self.program.inst(site).op else { return false };
         let model = |&callee: &FuncId| self.subject.library.model(&self.program.functions[callee].symbol);
-        self.calls.targets(site, call).iter().filter_map(model).any(test)
+        self.subject.calls.targets(site, call).iter().filter_map(model).any(test)
     }
 
     /// The instruction on that line, of those that pass `test`, that is nearest to the column.
@@ -172,35 +149,17 @@ impl<'a> Locator<'a> {
         self.file(spot).and_then(|file| self.lines.get(&(file, spot.line))).map_or(&[], Vec::as_slice)
     }
 
-    /// The report may come from another checkout, and its paths may be relative to any folder. So this is the one
-    /// file whose path ends most like the spot's.
-    fn file(&self, spot: &Spot) -> Option<FileId> {
-        let parts = |path: &'_ Path| {
-            path.components()
-                .rev()
-                .map_while(|part| match part {
-                    Component::Normal(name) => Some(name.to_owned()),
-                    _ => None,
-                })
-                .collect::<Vec<_>>()
-        };
-        let wanted = parts(Path::new(&spot.file));
-        let named_alike = self
-            .program
-            .files
-            .iter_enumerated()
-            .filter(|(_, file)| file.path.file_name() == wanted.first().map(|name| &**name));
-        let likeness = |path| parts(path).iter().zip(&wanted).take_while(|(one, other)| one == other).count();
-        let mut ranked: Vec<_> =
-            named_alike.map(|(id, file)| ((file.name == spot.file, likeness(&file.path)), id)).collect();
-        ranked.sort();
-        let (best, file) = ranked.pop()?;
-        ranked.last().is_none_or(|second| second.0 < best).then_some(file)
+    pub(super) fn file(&self, spot: &Spot) -> Option<FileId> {
+        self.files.get(&*spot.file).copied()
     }
 }
 
 fn is_call(op: &Op) -> bool {
     matches!(op, Op::Call(_))
+}
+
+fn is_declaration(op: &Op) -> bool {
+    matches!(op, Op::Unset { .. } | Op::SlotBegin { .. })
 }
 
 fn may_fault(kind: Kind, op: &Op) -> bool {
