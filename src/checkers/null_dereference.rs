@@ -4,7 +4,7 @@ use super::sources;
 use crate::finding::{Guess, Kind};
 use crate::graph::{OriginKind, Role, Trail, Use, Values};
 use crate::ir::{FuncId, Program};
-use crate::sparse::{Checker, Fault, Standing, Wording};
+use crate::sparse::{Checker, Fault, Source, Standing, Wording};
 
 pub(super) static CHECKER: Checker = Checker {
     kind: Kind::NullDereference,
@@ -27,10 +27,21 @@ fn faults(program: &Program, values: &mut Values, usage: &Use) -> Vec<Fault> {
         _ => None,
     });
     faults.retain(|fault| fault.source.iter().all(|source| !is_inside_container(program, &source.trail)));
+    for fault in &mut faults {
+        if fault.source.as_ref().is_some_and(|source| is_returned_null(values, source)) {
+            fault.standing = Standing::Returned(fault.condition);
+        }
+    }
     let tested = |kind| (kind == OriginKind::Tested).then(|| "it is tested for null".to_owned());
     let guesses = sources::carried(values, usage.value, tested).into_iter();
     faults.extend(guesses.map(|fault| Fault { standing: Standing::Guess(Guess::TestedElsewhere), ..fault }));
     faults
+}
+
+/// Whether a callee of the project's own chose the null.
+fn is_returned_null(values: &Values, source: &Source) -> bool {
+    source.trail.sites().nth(1).is_some()
+        && values.origin(source.value).is_some_and(|origin| origin.kind == OriginKind::Null)
 }
 
 /// The standard library's own nulls are ruled out by invariants that we cannot see, except for an empty smart pointer.

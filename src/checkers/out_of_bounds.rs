@@ -3,7 +3,7 @@
 use crate::finding::Kind;
 use crate::graph::{Role, Use, Values};
 use crate::ir::Program;
-use crate::smt::BinOp;
+use crate::smt::{BinOp, Term};
 use crate::sparse::{Checker, Fault, Standing, Wording};
 
 pub(super) static CHECKER: Checker = Checker {
@@ -15,11 +15,14 @@ pub(super) static CHECKER: Checker = Checker {
 };
 
 fn faults(_: &Program, values: &mut Values, usage: &Use) -> Vec<Fault> {
-    let Role::Offset { size, limit } = usage.role else { return Vec::new() };
+    let Role::Offset { size, limit, is_plain } = usage.role else { return Vec::new() };
     let terms = &mut values.terms;
     let room = terms.binary(BinOp::Sub, limit, usage.value);
     let overruns = [terms.ult(limit, usage.value), terms.ult(room, size)];
     let end = terms.add(usage.value, size);
-    let excess = terms.binary(BinOp::Xor, end, limit);
-    vec![Fault { source: None, condition: terms.any(overruns), standing: Standing::Unproved(excess) }]
+    // An access that ends within bounds goes wrong only if its offset wraps round.
+    let excess = if terms.ult(limit, end) == Term::FALSE { usage.value } else { terms.binary(BinOp::Xor, end, limit) };
+    let condition = terms.any(overruns);
+    let standing = if is_plain && condition == Term::TRUE { Standing::Firm } else { Standing::Unproved(excess) };
+    vec![Fault { source: None, condition, standing }]
 }

@@ -18,6 +18,8 @@ pub struct Candidate {
     pub trace: Vec<Step>,
     /// Values under which the flow happens. Empty if it always does, or if the solver ran out of budget.
     pub model: Vec<Assignment>,
+    /// The model satisfies the whole condition. Otherwise the budget left part of it unsolved.
+    pub is_exact: bool,
     /// Set if it is too weak to report unless stage two confirms it.
     pub guess: Option<Guess>,
     pub goal: Goal,

@@ -45,6 +45,25 @@ impl Graph {
         self.abstract_callees.binary_search(&callee).is_ok()
     }
 
+    pub fn nature(&self, variable: &Variable) -> Nature {
+        match variable.definition {
+            _ if let Some(Origin { kind: OriginKind::Outside(_), .. }) = self.origin(variable.origin) => {
+                Nature::Outside
+            }
+            Definition::Input(input) if let Input::Cell(cell) = self.inputs[input] => {
+                let is_global = self.terms.as_const(cell.base).is_some();
+                if cell.part == Part::Bytes && cell.access.is_state(is_global) {
+                    Nature::State
+                } else {
+                    Nature::Outside
+                }
+            }
+            Definition::Fails(_) | Definition::Result { .. } => Nature::Outside,
+            Definition::Lost => Nature::State,
+            _ => Nature::Other,
+        }
+    }
+
     pub fn origin(&self, label: Label) -> Option<&Origin> {
         self.origins.get(label.0.checked_sub(1)? as usize)
     }
@@ -76,7 +95,20 @@ pub enum Definition {
         site: Site,
         from: Term,
     },
+    /// Part of the program's own state that we have lost track of: a field, or what an abstract call returns.
+    Lost,
     Unknown,
+}
+
+/// Who decides a variable's value.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Nature {
+    /// Input, or a library. Any value may turn up.
+    Outside,
+    /// Earlier code of the program, which may keep invariants that we cannot see.
+    State,
+    /// An argument, or a choice that only the analysis makes.
+    Other,
 }
 
 /// Something that the function takes from its caller. The cells are its abduced precondition.
@@ -111,6 +143,11 @@ impl Access {
 
     pub(super) fn unnamed(size: u8) -> Access {
         Access { size, class: Class::unnamed(size.into()), ..Access::GHOST }
+    }
+
+    /// Whether the cell is a field, a pointer or a global, as opposed to part of a buffer of data.
+    pub(super) fn is_state(self, is_global: bool) -> bool {
+        self.field.is_some() || self.size == 8 || is_global
     }
 
     pub(super) fn of_size(self, size: i32) -> Access {
@@ -255,6 +292,8 @@ pub enum Role {
     Offset {
         size: Term,
         limit: Term,
+        /// It is not in a loop, nor under a condition of a callee's.
+        is_plain: bool,
     },
     /// The value is the taint of the text that a library function receives.
     Text(SinkKind),

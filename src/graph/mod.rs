@@ -20,7 +20,8 @@ pub use address::Region;
 pub use build::{Context, Sequence, build, build_sequence};
 pub use calls::{CallGraph, Schedule, calls_in};
 pub use dependence::{
-    CallInstance, Definition, Graph, Input, InputCell, ObjectKind, Origin, OriginKind, Role, Taint, Use, Variable,
+    CallInstance, Definition, Graph, Input, InputCell, Nature, ObjectKind, Origin, OriginKind, Role, Taint, Use,
+    Variable,
 };
 pub use draft::Draft;
 pub use matching::{ObjectState, Pair, match_states};

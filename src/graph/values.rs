@@ -185,10 +185,38 @@ impl Values {
         if constant == Some(0) {
             return pointer;
         }
-        if constant.is_none() {
-            self.pointers.insert(self.terms.split_offset(pointer).0);
+        // In `index + address`, it is the constant that points.
+        let (variable, displacement) = self.terms.split_offset(pointer);
+        if constant.is_none() && Region::of(displacement).is_none() {
+            self.pointers.insert(variable);
         }
         self.terms.add(pointer, offset)
+    }
+
+    /// `value` at another width. A descriptor stays one.
+    pub(super) fn convert(&mut self, value: Term, width: u32, is_signed: bool) -> Term {
+        let is_descriptor =
+            |values: &Values, leaf| matches!(values.origin(leaf), Some(Origin { kind: OriginKind::Descriptor(_), .. }));
+        if width >= 32
+            && self.carries(value).any(Carries::OBJECT)
+            && self.targets(value).iter().any(|target| is_descriptor(self, target.base))
+        {
+            let mut converted = None;
+            for target in self.targets(value).iter().rev() {
+                let leaf = self.offset(target.base, target.offset);
+                let arm = match self.terms.as_const(leaf).filter(|_| is_descriptor(self, leaf)) {
+                    Some(number) => self.terms.labelled(number, width, self.terms.label(leaf)),
+                    None => self.resize(leaf, width, is_signed),
+                };
+                converted = Some(converted.map_or(arm, |rest| self.terms.ite(target.guard, arm, rest)));
+            }
+            return converted.expect("one of the targets is a descriptor");
+        }
+        self.resize(value, width, is_signed)
+    }
+
+    fn resize(&mut self, value: Term, width: u32, is_signed: bool) -> Term {
+        if is_signed { self.terms.sign_extend(value, width) } else { self.terms.resize(value, width) }
     }
 
     pub(super) fn is_pointer(&self, term: Term) -> bool {

@@ -13,12 +13,13 @@ use super::{Settings, memory};
 use crate::checkers;
 use crate::graph::{self, Context, Graph, Schedule};
 use crate::ir::FuncId;
-use crate::sparse::{self, Checker, Engine, Flows};
+use crate::sparse::{self, Checker, Engine, Flows, Trust};
 
 pub(super) struct Shelf<'a> {
     pub(super) context: Context<'a>,
     pub(super) checkers: Vec<&'static Checker>,
     pub(super) keys: Keys,
+    pub(super) trust: Trust,
     schedule: Schedule,
     engine: Engine,
     store: &'a Store,
@@ -49,11 +50,13 @@ impl<'a> Shelf<'a> {
         let (context, schedule) =
             rayon::join(|| Context::new(program, calls, library), || Schedule::new(program, calls));
         let setup = Digest::of(&format!("{:?}", Settings { memory: None, projects: Vec::new(), ..settings.clone() }));
-        let keys = Keys::new(&context, &schedule, setup, &|_| ());
+        let trust = Trust::new(program);
+        let keys = Keys::new(&context, &schedule, setup, &|function| trust.covers(function));
         Shelf {
             context,
             checkers: checkers::ALL.into_iter().filter(|checker| settings.checks(checker.kind)).collect(),
             keys,
+            trust,
             schedule,
             engine: settings.engine,
             store,

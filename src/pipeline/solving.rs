@@ -28,6 +28,8 @@ pub(super) struct Solver<'a> {
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Solved {
     pub(super) candidates: Vec<Candidate>,
+    /// The flows that the budget left unsolved, in a few words each.
+    pub(super) unsolved: Vec<String>,
     pub(super) tally: Tally,
     pub(super) dropped_flows: usize,
     pub(super) was_cut: bool,
@@ -108,6 +110,7 @@ impl<'a> Solver<'a> {
     fn solve(&self, graph: &Graph, flows: &Flows) -> Solved {
         flows.groups.par_iter().map(|group| self.solve_group(graph, group)).reduce(Solved::default, |mut all, one| {
             all.candidates.extend(one.candidates);
+            all.unsolved.extend(one.unsolved);
             all.tally += one.tally;
             all.grounds.extend(one.grounds);
             all
@@ -131,9 +134,16 @@ impl<'a> Solver<'a> {
         };
         let mut tally = Tally::default();
         let found = sparse::judge(&graphs, graph, group, &mut tally);
-        let candidates = found.iter().filter_map(|found| sparse::describe(context.program, found)).collect();
+        let described = |are_unsolved: bool| {
+            let wanted = found.iter().filter(move |found| found.is_unsolved() == are_unsolved);
+            wanted.filter_map(|found| sparse::describe(context.program, &self.shelf.trust, found))
+        };
+        let outline = |Candidate { kind, place, source, .. }| {
+            format!("{} from {}:{} to {}:{}", kind.name(), source.file, source.line, place.file, place.line)
+        };
+        let (candidates, unsolved) = (described(false).collect(), described(true).map(outline).collect());
         let mut grounds = grounds.take();
         grounds.extend(found.iter().flat_map(|found| found.placed()).map(Ground::Lines));
-        Solved { candidates, tally, grounds, ..Solved::default() }
+        Solved { candidates, unsolved, tally, grounds, ..Solved::default() }
     }
 }

@@ -1,5 +1,6 @@
 //! Stage one: builds every function's graph, callees first, then solves the flows found in them.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -49,6 +50,8 @@ pub struct Coverage {
     pub cut_functions: Vec<String>,
     /// Flows from a source that already had its share.
     pub dropped_flows: usize,
+    /// Flows that were neither ruled out nor followed far enough to report.
+    pub unsolved_flows: BTreeSet<String>,
     pub solving: Tally,
     #[serde(skip)]
     pub reuse: Reuse,
@@ -84,6 +87,7 @@ pub fn run(job: &Job, progress: &(dyn Fn(usize, usize) + Sync), emit: &(dyn Fn(C
                 candidates.extend(solved.candidates);
                 states.extend(solved.states);
                 coverage.analysed += 1;
+                coverage.unsolved_flows.extend(solved.unsolved);
                 coverage.solving += solved.tally;
                 coverage.dropped_flows += solved.dropped_flows;
                 coverage.cut_functions.extend(solved.was_cut.then(|| name.clone()));
@@ -96,6 +100,7 @@ pub fn run(job: &Job, progress: &(dyn Fn(usize, usize) + Sync), emit: &(dyn Fn(C
         match solved {
             Ok(solved) => {
                 candidates.extend(solved.candidates);
+                coverage.unsolved_flows.extend(solved.unsolved);
                 coverage.solving += solved.tally;
             }
             Err(why) => coverage.problems.push(format!("a sequence of calls was not analysed: {why}")),

@@ -288,3 +288,100 @@ fn releasing_a_sentinel_member_does_not_release_its_owner() {
         long drop(struct list *list, struct node *found) { erase(found ? found : &list->end); return list->size; }",
     );
 }
+
+#[test]
+fn an_array_inside_an_element_keeps_the_fields_apart() {
+    check(
+        "a.c",
+        "struct entry { long next; int level; char name[8]; };
+        static struct entry table[8];
+        int f(int i, int j) {
+            table[i & 7].name[j & 7] = 0;
+            table[i & 7].next = 0;
+            table[i & 7].level = 1;
+            int *p = 0;
+            return table[i & 7].next ? 0 : *p; // expect: null-dereference
+        }",
+    );
+}
+
+#[test]
+fn a_failed_constructor_gives_a_null_and_no_unset_fields() {
+    check(
+        "a.c",
+        "struct box { int size; };
+        static struct box *make(void) { struct box *b = malloc(sizeof *b); if (b) b->size = 1; return b; }
+        static int is_full(struct box *b) { return b->size > 3; } // expect: null-dereference
+        int main(void) { struct box *b = make(); int full = is_full(b); free(b); return full; }",
+    );
+}
+
+#[test]
+fn an_array_is_unset_only_where_nothing_may_have_filled_it() {
+    check(
+        "a.c",
+        "int main(int argc, char **argv) {
+            char name[16];
+            if (argc > 1) {
+                int n = 0;
+                while (n < 15 && argv[1][n]) { name[n] = argv[1][n]; n++; }
+                return n > 0 && name[0] == 'x';
+            }
+            return name[0] == 'y'; // expect: uninitialized-read
+        }",
+    );
+}
+
+#[test]
+fn a_field_that_was_set_through_a_pointer_stays_set() {
+    check(
+        "a.c",
+        "struct cursor { char *at; };
+        char **slots[4];
+        static void start(char **at, char *text) { *at = text; }
+        static void clear(int n) { if (n) { *slots[n & 3] = 0; clear(n - 1); } }
+        int f(char *text, int n) {
+            struct cursor c;
+            start(&c.at, text);
+            clear(n);
+            return c.at == text;
+        }",
+    );
+}
+
+#[test]
+fn a_size_that_must_wrap_is_only_a_guess() {
+    check(
+        "a.c",
+        "char *blank(size_t n) {
+            char *s = malloc(n + 1);
+            if (s) s[n] = 0; // guess: out-of-bounds
+            return s;
+        }",
+    );
+}
+
+#[test]
+fn a_null_that_most_callers_rule_out_by_state_is_a_guess() {
+    check(
+        "a.c",
+        "struct value { int is_text; char text[4]; };
+        static char *text(struct value *v) { return v->is_text ? v->text : 0; }
+        static char *name(struct value *v) { return v->is_text ? v->text : 0; }
+        int first(struct value *v) { return text(v)[0]; } // guess: null-dereference
+        int second(struct value *v) { return text(v)[1]; } // guess: null-dereference
+        int tested(struct value *v) { char *s = name(v); return s && *s; }
+        int bare(struct value *v) { return *name(v); } // expect: null-dereference",
+    );
+}
+
+#[test]
+fn a_descriptor_survives_widening() {
+    check(
+        "a.c",
+        "#include <fcntl.h>
+        struct request { long result; };
+        static long start(const char *path) { return open(path, O_RDONLY); }
+        void work(struct request *r, const char *path) { r->result = start(path); }",
+    );
+}

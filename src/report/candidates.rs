@@ -18,6 +18,9 @@ pub struct Line {
     pub guess: Option<String>,
     pub trace: Vec<TraceStep>,
     pub model: Vec<ModelValue>,
+    /// The model satisfies the whole condition.
+    #[serde(default)]
+    pub exact: bool,
 }
 
 pub fn render<'a>(candidates: impl IntoIterator<Item = &'a Candidate>) -> String {
@@ -37,6 +40,7 @@ fn line(candidate: &Candidate) -> Line {
         guess: candidate.guess.map(|guess| class_name(guess).to_owned()),
         trace: candidate.trace.iter().map(step).collect(),
         model: candidate.model.iter().map(ModelValue::from).collect(),
+        exact: candidate.is_exact,
     }
 }
 

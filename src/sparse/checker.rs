@@ -46,8 +46,18 @@ pub struct Source {
 pub enum Standing {
     Firm,
     Guess(Guess),
-    /// Firm if this value turns out to be a constant or to come from outside the program, and otherwise a guess.
+    /// Firm if this value turns out to come from outside the program, or to be a constant on a path that needs no
+    /// particular state. Otherwise a guess.
     Unproved(Term),
+    /// A callee returns null under this condition. Firm, unless state alone decides that and most callers trust it.
+    Returned(Term),
+}
+
+impl Standing {
+    /// Whether the flow is worth a close look before anything is known of its model.
+    pub(super) fn starts_firm(self) -> bool {
+        matches!(self, Standing::Firm | Standing::Returned(_))
+    }
 }
 
 /// The parts of a message, in the words of the source.

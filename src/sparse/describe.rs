@@ -1,15 +1,15 @@
 //! Turns a feasible flow into a candidate: its places, trace, model and id.
 
-use super::Wording;
 use super::judge::Feasible;
 use super::naming::{own_site, subject};
-use crate::finding::{Assignment, Candidate, FindingId, Goal, Place, Step};
+use super::{Trust, Wording};
+use crate::finding::{Assignment, Candidate, FindingId, Goal, Guess, Place, Step};
 use crate::graph::{Definition, Input, Role, Trail};
 use crate::ir::{FuncId, Op, Operand, Program, Site, Type};
 use crate::smt::signed;
 
 /// `None` if the fault lies wholly outside the project's own code. Candidates that read alike get the same id.
-pub fn describe(program: &Program, found: &Feasible) -> Option<Candidate> {
+pub fn describe(program: &Program, trust: &Trust, found: &Feasible) -> Option<Candidate> {
     let flow = found.flow;
     let down_to = |trail: &Trail, most| {
         let sites = trail.sites().skip(flow.after.is_some().into()).take(most);
@@ -32,12 +32,15 @@ pub fn describe(program: &Program, found: &Feasible) -> Option<Candidate> {
     let message = (flow.checker.message)(&Wording { subject: &subject, cause: &cause });
     let (&sink, calls) = to_sink.split_last()?;
     let kind = flow.checker.kind;
+    let returner = flow.source.as_ref().and_then(|source| source.trail.sites().nth(1));
+    let is_trusted = found.needs_state && returner.is_some_and(|site| trust.covers(site.function));
     Some(Candidate {
         id: FindingId::new(&[kind.name(), &place.file, &place.function, &subject, &source.function, event]),
         kind,
         trace: trace(program, to_source.as_deref().map(|sites| (sites, event)), (&to_sink, &message)),
         model: model(program, found),
-        guess: found.guess,
+        is_exact: found.is_exact,
+        guess: found.guess.or(is_trusted.then_some(Guess::TestedElsewhere)),
         goal: Goal {
             source: flow.source.as_ref().map(|source| source.trail.last()),
             sink,

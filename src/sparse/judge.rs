@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::query::{Assigned, Budget, Goal, Query, Solution};
+use super::query::{Assigned, Budget, Goal, Provenance, Query, Solution};
 use super::route::Route;
 use super::slice::{FrameId, Instance, Slice};
 use super::{Engine, Flow, Standing};
@@ -12,7 +12,7 @@ use crate::graph::{Definition, Graph, Input};
 use crate::ir::{FuncId, Program, Site, Type};
 use crate::smt::{Term, Var};
 
-const FIRM_BUDGET: Budget = Budget { aside: 800, slice: 2_000, work: 16_000, z3_calls: 1, is_eager: false };
+const FIRM_BUDGET: Budget = Budget { aside: 4_000, slice: 10_000, work: 80_000, z3_calls: 3, is_eager: false };
 const GUESS_BUDGET: Budget = Budget { aside: 200, slice: 300, work: 1_000, z3_calls: 0, is_eager: false };
 /// How many nodes of an index or divisor are opened at once, to see where it comes from.
 const OPENED_IN_VALUE: usize = 12;
@@ -64,16 +64,25 @@ pub struct Feasible<'a> {
     /// The calls from `root` down to the flow's function.
     pub(super) calls: Vec<Site>,
     pub(super) model: Vec<Assigned<'a>>,
-    is_exact: bool,
+    pub(super) is_exact: bool,
     is_followed: bool,
     pub(super) guess: Option<Guess>,
+    /// Its source is a null that a callee returns only in some state of the program.
+    pub(super) needs_state: bool,
+}
+
+impl Feasible<'_> {
+    /// The budget ran out before the value had been followed through its own calls, so there is nothing to report.
+    pub fn is_unsolved(&self) -> bool {
+        !self.is_followed && self.guess.is_none()
+    }
 }
 
 /// The flows of `group`, which belongs to `graph`, that can happen. They are asked about together, as most cannot.
 pub fn judge<'a>(graphs: &'a Graphs<'a>, graph: &'a Graph, group: &'a [Flow], tally: &mut Tally) -> Vec<Feasible<'a>> {
     let [firm_budget, guess_budget] =
         [FIRM_BUDGET, GUESS_BUDGET].map(|usual| usual.scaled(graphs.effort, graphs.engine));
-    let mut is_firm = group.iter().any(|flow| flow.standing == Standing::Firm);
+    let mut is_firm = group.iter().any(|flow| flow.standing.starts_firm());
     let route = Route::of(group);
     let mut query = Query::new(graph, if is_firm { firm_budget } else { guess_budget }, route);
     for flow in group {
@@ -97,12 +106,12 @@ pub fn judge<'a>(graphs: &'a Graphs<'a>, graph: &'a Graph, group: &'a [Flow], ta
         if !feasible.is_exact {
             climb.flows.clear();
         }
-        if feasible.is_followed || feasible.guess.is_some() {
-            climb.tally.partly_solved += usize::from(!feasible.is_exact);
-            found.push(feasible);
-        } else {
+        if feasible.is_unsolved() {
             climb.tally.unsolved += 1;
+        } else {
+            climb.tally.partly_solved += usize::from(!feasible.is_exact);
         }
+        found.push(feasible);
     }
     tally.groups += 1;
     found
@@ -141,7 +150,11 @@ impl<'a> Climb<'a, '_> {
         }
         let here = self.feasible(frame, solution);
         let (found, has_unseen_callers) = self.examine_callers(frame, graph);
-        found.or(has_unseen_callers.then_some(here))
+        match found {
+            // Running out of budget in a caller takes nothing away from what was shown here.
+            Some(found) if !found.is_followed && here.is_followed => Some(Feasible { is_exact: false, ..here }),
+            found => found.or(has_unseen_callers.then_some(here)),
+        }
     }
 
     /// Also says whether the function may be called in ways that no graph shows.
@@ -174,13 +187,19 @@ impl<'a> Climb<'a, '_> {
     fn feasible(&mut self, root: FrameId, solution: Solution<'a>) -> Feasible<'a> {
         let flow = self.flows[solution.choice];
         let guess = match flow.standing {
-            Standing::Firm => None,
+            Standing::Firm | Standing::Returned(_) => None,
             Standing::Guess(guess) => Some(guess),
             Standing::Unproved(value) => {
-                let is_firm = solution.is_followed && self.query.is_determined((Slice::FIRST, value));
+                let is_firm = match self.query.provenance((Slice::FIRST, value)) {
+                    Provenance::Outside => solution.is_followed,
+                    Provenance::Constant => solution.is_exact && !solution.assigned.iter().any(Assigned::is_state),
+                    Provenance::Unknown => false,
+                };
                 (!is_firm).then_some(Guess::Unproved)
             }
         };
+        let needs_state =
+            matches!(flow.standing, Standing::Returned(cause) if self.query.rests_on_state((Slice::FIRST, cause)));
         let calls = self.calls.iter().rev().copied().collect();
         Feasible {
             flow,
@@ -190,6 +209,7 @@ impl<'a> Climb<'a, '_> {
             is_exact: solution.is_exact,
             is_followed: solution.is_followed,
             guess,
+            needs_state,
         }
     }
 }

@@ -12,9 +12,11 @@ mod query;
 mod route;
 mod search;
 mod slice;
+mod trust;
 
 pub use checker::{Checker, Fault, Source, Standing, Wording};
 pub use describe::describe;
 pub use engine::Engine;
 pub use judge::{Feasible, Graphs, Tally, judge};
 pub use search::{Flow, Flows, search, search_sequence};
+pub use trust::Trust;

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::route::Route;
 use super::slice::{Instance, Slice};
 use super::{Engine, Tally};
-use crate::graph::{Definition, Graph, OriginKind, Region};
+use crate::graph::{Definition, Graph, Nature, OriginKind, Region};
 use crate::smt::{self, Answer, BinOp, Evaluator, Layer, Model, Node, Term, Var};
 
 /// Z3's budget for one query, in its own units of work.
@@ -73,8 +73,23 @@ pub(super) struct Assigned<'a> {
     /// It belongs to the outermost frame.
     pub(super) is_root: bool,
     pub(super) definition: Definition,
+    nature: Nature,
     pub(super) value: u64,
     pub(super) width: u32,
+}
+
+impl Assigned<'_> {
+    pub(super) fn is_state(&self) -> bool {
+        self.nature == Nature::State
+    }
+}
+
+/// What a value is computed from.
+pub(super) enum Provenance {
+    Constant,
+    /// Constants, and input from outside the program.
+    Outside,
+    Unknown,
 }
 
 impl<'a> Query<'a> {
@@ -177,10 +192,14 @@ impl<'a> Query<'a> {
     fn assigned(&self, var: Var, width: u32) -> Option<Assigned<'a>> {
         let node @ (frame, _) = self.slice.meaning(var);
         let (graph, is_root) = (self.slice.graph(frame), self.slice.is_outermost(frame));
+        let variable = self.slice.variable(node)?;
+        // An input that its caller gave no value for lay past the caps on a footprint.
+        let is_dropped = !is_root && matches!(variable.definition, Definition::Input(_));
         Some(Assigned {
             graph,
             is_root,
-            definition: self.slice.variable(node)?.definition,
+            definition: variable.definition,
+            nature: if is_dropped { Nature::State } else { graph.nature(variable) },
             value: self.model.get(var),
             width,
         })
@@ -213,8 +232,19 @@ impl<'a> Query<'a> {
         support
     }
 
-    /// Whether, under the last model, `value` is computed from nothing but constants and input from outside the program.
-    pub(super) fn is_determined(&mut self, value: Instance) -> bool {
+    /// Whether `condition` holds in the last model by the program's state, with no help from input or a failure.
+    pub(super) fn rests_on_state(&mut self, condition: Instance) -> bool {
+        let condition = self.slice.clone_node(condition);
+        let support = self.support(condition, &mut Evaluator::new(&self.model));
+        let assigned: Vec<_> = support.into_iter().filter_map(|(var, width)| self.assigned(var, width)).collect();
+        let is_success = |one: &Assigned| matches!(one.definition, Definition::Fails(_)) && one.value == 0;
+        assigned.iter().any(Assigned::is_state)
+            && !assigned.iter().any(|one| one.nature == Nature::Outside && !is_success(one))
+    }
+
+    /// What `value` is computed from, under the last model.
+    pub(super) fn provenance(&mut self, value: Instance) -> Provenance {
+        let mut provenance = Provenance::Constant;
         let mut values = Evaluator::new(&self.model);
         let (mut seen, mut pending) = (FxHashSet::default(), vec![self.slice.clone_node(value)]);
         while let Some(term) = pending.pop() {
@@ -222,20 +252,20 @@ impl<'a> Query<'a> {
                 _ if !seen.insert(term) => {}
                 Node::Var(var) => {
                     let node @ (frame, _) = self.slice.meaning(var);
-                    let Some(variable) = self.slice.variable(node) else { return false };
+                    let Some(variable) = self.slice.variable(node) else { return Provenance::Unknown };
                     match (
                         self.slice.graph(frame).origin(variable.origin).map(|origin| origin.kind),
                         variable.definition,
                     ) {
-                        (Some(OriginKind::Outside(_)), _) => {}
+                        (Some(OriginKind::Outside(_)), _) => provenance = Provenance::Outside,
                         (_, Definition::Result { from, .. }) => {
                             let from = self.slice.clone_node((frame, from));
                             if self.slice.terms.as_const(from).is_some() {
-                                return false;
+                                return Provenance::Unknown;
                             }
                             pending.push(from);
                         }
-                        _ => return false,
+                        _ => return Provenance::Unknown,
                     }
                 }
                 Node::Ite(condition, then, otherwise) => {
@@ -244,6 +274,6 @@ impl<'a> Query<'a> {
                 node => pending.extend(node.operands()),
             }
         }
-        true
+        provenance
     }
 }

@@ -2,8 +2,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Flow;
 use super::slice::{Instance, Slice};
-use super::{Flow, Standing};
 use crate::graph::Definition;
 use crate::ir::Site;
 use crate::smt::Term;
@@ -24,7 +24,7 @@ impl Route {
         let sources = |flow: &Flow| flow.source.as_ref().map(|source| source.trail.clone());
         let trails: Vec<_> =
             group.iter().flat_map(|flow| sources(flow).into_iter().chain([flow.sink.clone()])).collect();
-        let firm = group.iter().filter(|flow| flow.standing == Standing::Firm);
+        let firm = group.iter().filter(|flow| flow.standing.starts_firm());
         Route {
             calls: trails.iter().flat_map(|trail| trail.sites()).collect(),
             source_calls: firm.filter_map(sources).map(|trail| trail.first()).collect(),

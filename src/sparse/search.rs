@@ -39,7 +39,10 @@ impl Flows {
         let flows = self.groups.iter_mut().flatten();
         flows
             .flat_map(|Flow { condition, standing, .. }| {
-                let value = if let Standing::Unproved(value) = standing { Some(value) } else { None };
+                let value = match standing {
+                    Standing::Unproved(value) | Standing::Returned(value) => Some(value),
+                    Standing::Firm | Standing::Guess(_) => None,
+                };
                 [Some(condition), value].into_iter().flatten()
             })
             .collect()

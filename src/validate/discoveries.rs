@@ -137,6 +137,7 @@ impl Validator<'_> {
             message,
             trace,
             model: Vec::new(),
+            is_exact: false,
             guess: None,
             goal: Goal { source, sink, failures: failures.collect(), root, calls, arguments: Vec::new(), after: None },
         }

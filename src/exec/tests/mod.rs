@@ -61,6 +61,7 @@ impl Marked {
             message: String::new(),
             trace: Vec::new(),
             model: Vec::new(),
+            is_exact: false,
             guess: None,
             goal: Goal {
                 source,

@@ -99,8 +99,7 @@ impl Builder<'_> {
                 if is_narrow(value) && is_narrow(Operand::Reg(to)) =>
             {
                 let (value, width) = (self.operand(value), width(self.body.regs[to]));
-                let terms = &mut self.values.terms;
-                (to, if op == CastOp::Bits { terms.resize(value, width) } else { terms.sign_extend(value, width) })
+                (to, self.values.convert(value, width, op == CastOp::SignExtend))
             }
             _ => return None,
         })

@@ -102,6 +102,7 @@ pub(super) struct Builder<'a> {
     /// The states that have reached each block since it was last walked.
     pending: IndexVec<BlockId, Vec<State>>,
     loop_test: Option<LoopTest>,
+    loop_depth: u32,
     returned: Vec<State>,
     thrown: Vec<State>,
     /// The variables that tell the exit's cases apart, each with what it stands for.
@@ -151,6 +152,7 @@ impl<'a> Builder<'a> {
             carried: FxHashMap::default(),
             pending: index_vec![Vec::new(); body.blocks.len()],
             loop_test: None,
+            loop_depth: 0,
             returned: Vec::new(),
             thrown: Vec::new(),
             case_gates: Vec::new(),

@@ -89,6 +89,7 @@ impl<'a> Locator<'a> {
             message: warning.message.clone(),
             trace: warning.steps.iter().filter_map(step).collect(),
             model: Vec::new(),
+            is_exact: false,
             guess: None,
             goal: Goal {
                 source,

@@ -158,7 +158,12 @@ impl Builder<'_> {
             }
             self.forget_classes(classes, Term::TRUE, at);
         }
-        self.may_throw(site).then(|| self.unknown_results(site, Term::FALSE))
+        let is_own = targets.iter().any(|&target| self.context.program.functions[target].body.is_some());
+        let definition =
+            if is_own { Definition::Lost } else { Definition::Result { site: site.site, from: Term::FALSE } };
+        let result =
+            |builder: &mut Self, reg| builder.values.variable(definition, Label::NONE, width(builder.body.regs[reg]));
+        self.may_throw(site).then(|| site.call.results.iter().map(|&reg| result(self, reg)).collect())
     }
 
     /// Lets an unseen callee throw into a `catch`, so that handlers are analysed. No leak is blamed on that.
@@ -177,12 +182,6 @@ impl Builder<'_> {
         self.throw(throws, Some(landing));
         let returns = self.values.terms.not(throws);
         self.assume(returns)
-    }
-
-    pub(in crate::graph) fn unknown_results(&mut self, site: &CallSite, from: Term) -> Results {
-        let definition = Definition::Result { site: site.site, from };
-        let result = |&reg| self.values.variable(definition, Label::NONE, width(self.body.regs[reg]));
-        site.call.results.iter().map(result).collect()
     }
 
     /// `setjmp`: where `again` holds, it returns for the second time, after any part of the function has run.

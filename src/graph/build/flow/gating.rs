@@ -118,6 +118,13 @@ impl Paths {
         self.entered.get(self.nodes[path].depth).is_some_and(|entry| entry.0 == path)
     }
 
+    /// Whether the current path plainly took the other branch where the two part.
+    pub(in crate::graph) fn has_avoided(&self, terms: &Terms, path: PathId) -> bool {
+        let ancestors = std::iter::successors(Some(path), |&path| Some(self.nodes[path].parent));
+        let branch = ancestors.take_while(|&ancestor| !self.has_passed(ancestor)).last();
+        branch.is_some_and(|branch| self.truth(terms, self.nodes[branch].decision) == Some(false))
+    }
+
     /// Makes `path` the current one.
     pub(in crate::graph) fn enter(&mut self, terms: &Terms, path: PathId) {
         if !self.has_passed(path) {

@@ -14,7 +14,11 @@ impl Builder<'_> {
         for item in items {
             match item {
                 Item::Block(block) => self.walk_block(*block),
-                Item::Loop(inner) => self.walk_loop(inner),
+                Item::Loop(inner) => {
+                    self.loop_depth += 1;
+                    self.walk_loop(inner);
+                    self.loop_depth -= 1;
+                }
             }
         }
     }

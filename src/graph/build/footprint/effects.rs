@@ -102,7 +102,8 @@ impl Builder<'_> {
         let terms = &self.values.terms;
         let end = terms.unsigned_range(offset).1.checked_add(terms.unsigned_range(size).1);
         if end.is_none_or(|end| end > terms.unsigned_range(limit).0) {
-            self.record(Role::Offset { size, limit }, offset, guard, at);
+            let is_plain = guard == Term::TRUE && self.loop_depth == 0;
+            self.record(Role::Offset { size, limit, is_plain }, offset, guard, at);
         }
     }
 
@@ -147,6 +148,10 @@ impl Builder<'_> {
             let is_member = self.values.terms.as_const(offset).is_some_and(|offset| offset as i64 > 0);
             if !is_member && (!is_counted || self.is_made_here(object)) {
                 self.mark_released(object, family, by, guard, at);
+            }
+            // Dropping a reference gives the object up, whether or not we can tell that it was the last.
+            if is_counted || self.has_decremented_count(object) {
+                self.disown(object, also);
             }
             let is_counted = is_counted || self.has_decremented_count(object);
             match self.values.kind(object) {
@@ -240,6 +245,7 @@ impl Builder<'_> {
             if itself {
                 let now = self.history.next();
                 self.facts(object).exposed.get_or_insert(now);
+                self.doubt_blanks(object);
             }
             let holder = self.facts(object).holder;
             match *self.values.kind(object) {

@@ -58,7 +58,7 @@ impl Builder<'_> {
     fn tests_only_links(&self, condition: Term, last: Term) -> bool {
         match self.values.terms.node(condition) {
             Node::Var(var) => {
-                self.values.variables[var.0 as usize].definition == Definition::Unknown
+                matches!(self.values.variables[var.0 as usize].definition, Definition::Unknown | Definition::Lost)
                     || std::iter::successors(Some(last), |&node| Some(self.link(node)?.0)).any(|node| node == condition)
             }
             node => node.operands().all(|operand| self.tests_only_links(operand, last)),

@@ -3,7 +3,7 @@
 use crate::graph::build::Builder;
 use crate::graph::build::memory::heap::{Cell, Place};
 use crate::graph::dependence::{Access, Part};
-use crate::graph::summary::{Fill, NewObject, Output, Summary};
+use crate::graph::summary::{Action, Fill, NewObject, Output, Summary};
 use crate::graph::trail::At;
 use crate::graph::writes::ClassSet;
 use crate::graph::{Carries, ObjectId, ObjectKind, Target};
@@ -48,7 +48,12 @@ impl Builder<'_> {
                     }
                     Part::Bytes => {
                         self.escape(cell.value, Term::TRUE, at);
-                        if self.is_shared(object) { forgotten.insert(cell.access.class) } else { partial.push(object) }
+                        match (self.is_shared(object), cell.access.field) {
+                            (false, _) => partial.push(object),
+                            // Callers may know the cell as a field, which its class here would not reach.
+                            (true, None) if is_named && cell.place.index.is_none() => self.lift_overwrite(cell, at),
+                            (true, _) => forgotten.insert(cell.access.class),
+                        }
                     }
                     _ => {}
                 }
@@ -59,6 +64,12 @@ impl Builder<'_> {
         }
         objects.retain(|&object| !self.is_shared(object));
         objects.into_iter().for_each(|object| self.add_new_object(object, partial.contains(&object), summary));
+    }
+
+    fn lift_overwrite(&mut self, Cell { place, access, .. }: Cell, at: At) {
+        let action = Action::Overwrite { size: Some(access.size.into()), class: None, fill: Fill::Unknown };
+        let offset = self.offset_of(place);
+        self.lift(action, self.values.base(place.object), offset, Term::TRUE, at);
     }
 
     /// A cell written far below is worth a caller's trouble only if its value is plain to see.
@@ -86,7 +97,8 @@ impl Builder<'_> {
             return;
         }
         let facts = self.facts(object).clone();
-        let is_intact = !is_partial && self.is_made_here(object) && !self.may_be_overwritten(object);
+        let is_intact =
+            !is_partial && facts.doubted.is_none() && self.is_made_here(object) && !self.may_be_overwritten(object);
         summary.objects.push(NewObject {
             id: object,
             kind: self.values.kind(object).clone(),

@@ -112,11 +112,18 @@ impl Builder<'_> {
             let here = match self.values.kind(place.object) {
                 // Any library call may change `errno`.
                 ObjectKind::Library if access.size < 8 => self.values.unknown(8 * u32::from(access.size)),
-                _ => self.read(place, access),
+                _ => {
+                    let written = self.read(place, access);
+                    self.without_doubted(written, place.object)
+                }
             };
             value = Some(value.map_or(here, |other| self.values.terms.ite(guard, here, other)));
         }
-        value.unwrap_or_else(|| self.values.unknown(8 * u32::from(access.size)))
+        let Some(value) = value else { return self.values.unknown(8 * u32::from(access.size)) };
+        match self.pointees(pointer)[..] {
+            [only] => self.unless_null(value, only),
+            _ => value,
+        }
     }
 
     pub(in crate::graph) fn store(&mut self, pointer: Term, access: Access, value: Term, at: At) {
@@ -212,21 +219,30 @@ impl Builder<'_> {
     }
 
     fn start_era(&mut self, scope: Scope, fill: Fill, guard: Term, at: At) {
+        if let Scope::Object { object, class: Some(_), .. } = scope {
+            self.doubt_blanks(object);
+        }
         self.state.heap.era = self.history.overwrite(self.state.heap.era, scope, fill, guard, at.trail());
     }
 
     fn forget_cells(&mut self, is_hit: &dyn Fn(&Self, &Cell) -> bool, scope: &Scope, fill: Fill, guard: Term, at: At) {
         let hit: Vec<Cell> = self.state.heap.cells().iter().filter(|cell| is_hit(self, cell)).copied().collect();
         for cell in hit.iter().filter(|_| fill == Fill::Unknown) {
+            // What callers could reach is theirs from now on, whether or not this write hits it.
+            let guard = if self.is_shared(cell.place.object) { Term::TRUE } else { guard };
             self.escape(cell.value, guard, at);
+            if cell.access.field.is_some() && matches!(scope, Scope::Classes { even_private: false, .. }) {
+                self.doubt_blanks(cell.place.object);
+            }
         }
         for cell in hit {
             let position = self.state.heap.cells().partition_point(|other| other.place < cell.place);
             if guard == Term::TRUE {
                 self.state.heap.cells_mut().remove(position);
+                self.history.forgotten_as.insert(cell.place, cell.access.class);
             } else {
                 let fill = if covers(scope, cell.place, cell.access) { fill } else { Fill::Unknown };
-                let new = self.filling(fill, 8 * u32::from(cell.access.size), at);
+                let new = self.refilling(fill, cell.place.object, cell.access, at);
                 self.state.heap.cells_mut()[position].value = self.values.terms.ite(guard, new, cell.value);
             }
         }

@@ -15,7 +15,7 @@ use crate::graph::summary::Fill;
 use crate::graph::trail::At;
 use crate::graph::writes::{Class, ClassSet};
 use crate::graph::{ObjectId, ObjectKind, Trail};
-use crate::smt::Term;
+use crate::smt::{Label, Term};
 
 /// A cell that may have been overwritten in more ways than this is simply unknown.
 const WIDEST_DOUBT: u8 = 9;
@@ -29,6 +29,8 @@ pub(in crate::graph) struct History {
     eras: Vec<(Event, Touched)>,
     recalled: FxHashMap<(Place, u8, Era), Term>,
     beside: FxHashMap<(Place, u8, Term), Term>,
+    /// The class that a cell had when it was forgotten. A field may be read as one, but written through a pointer to it.
+    pub(super) forgotten_as: FxHashMap<Place, Class>,
 }
 
 #[derive(Debug, Clone)]
@@ -123,7 +125,6 @@ impl Builder<'_> {
         if let Some(&value) = self.history.recalled.get(&(place, access.size, era)) {
             return value;
         }
-        let width = 8 * u32::from(access.size);
         let mut value = match self.history.entry(era).map(|entry| entry.0.clone()) {
             None => self.first_value(place, access),
             Some(Event::Join { gate, then, otherwise }) => {
@@ -132,13 +133,13 @@ impl Builder<'_> {
             }
             Some(Event::Overwrite { before, scope, fill, guard, trail }) => {
                 let fill = if covers(&scope, place, access) { fill } else { Fill::Unknown };
-                let new = self.filling(fill, width, At::along(&trail));
+                let new = self.refilling(fill, place.object, access, At::along(&trail));
                 let old = if guard == Term::TRUE { new } else { self.recall(place, access, before) };
                 self.values.terms.ite(guard, new, old)
             }
         };
         if self.values.spread(value) > WIDEST_DOUBT {
-            value = self.values.unknown(width);
+            value = self.lost(place.object, access, Label::NONE);
         }
         self.history.recalled.insert((place, access.size, era), value);
         value
@@ -150,7 +151,7 @@ impl Builder<'_> {
         if let Some(&value) = self.history.beside.get(&key) {
             return value;
         }
-        let value = self.unknown_in(place.object, access.size);
+        let value = self.unknown_in(place.object, access);
         self.history.beside.insert(key, value);
         value
     }
@@ -161,12 +162,16 @@ impl Builder<'_> {
             return Era(0);
         }
         let born = self.facts(place.object).born;
+        let former = self.history.forgotten_as.get(&place).filter(|&&class| class != access.class);
+        let accesses = [Some(access), former.map(|&class| Access { class, ..access })].into_iter().flatten();
         while let Some((event, touched)) = self.history.entry(era).filter(|_| era >= born) {
-            let by_class =
-                touched.classes.as_ref().is_some_and(|classes| self.is_among(classes, place.object, access.class));
+            let by_class = touched.classes.as_ref().is_some_and(|classes| {
+                accesses.clone().any(|access| self.is_among(classes, place.object, access.class))
+            });
+            let hits = |scope| accesses.clone().any(|access| self.hits(scope, era, place, access));
             match event {
                 _ if !by_class && touched.objects & object_bit(place.object) == 0 => break,
-                Event::Overwrite { before, scope, .. } if !self.hits(scope, era, place, access) => era = *before,
+                Event::Overwrite { before, scope, .. } if !hits(scope) => era = *before,
                 _ => return era,
             }
         }

@@ -4,6 +4,7 @@
 use super::heap::Place;
 use super::history::Era;
 use crate::graph::build::Builder;
+use crate::graph::build::flow::gating::PathId;
 use crate::graph::dependence::{Access, Part};
 use crate::graph::summary::Fill;
 use crate::graph::trail::At;
@@ -31,6 +32,8 @@ pub(in crate::graph) struct ObjectFacts {
     pub(in crate::graph) exposed: Option<Era>,
     /// On some path it is still there although the function does not own it, and so keeps alive what it holds.
     pub(in crate::graph) holds_unowned: bool,
+    /// The paths on which its blank cells may have been set in ways that we do not follow all start with this one.
+    pub(in crate::graph) doubted: Option<PathId>,
     /// The object that its address was read from.
     pub(in crate::graph) holder: Option<ObjectId>,
     pub(in crate::graph) depth: u8,
@@ -54,6 +57,7 @@ impl Builder<'_> {
             born: start,
             exposed: Some(start),
             holds_unowned: false,
+            doubted: None,
             holder: None,
             depth: 0,
         };
@@ -82,6 +86,7 @@ impl Builder<'_> {
             born,
             exposed: None,
             holds_unowned: false,
+            doubted: None,
             holder: None,
             depth: 0,
         };
@@ -140,6 +145,14 @@ impl Builder<'_> {
         self.values.variable(Definition::Unknown, label, width)
     }
 
+    /// The same for one cell of `object`.
+    pub(in crate::graph) fn refilling(&mut self, fill: Fill, object: ObjectId, access: Access, at: At) -> Term {
+        match fill {
+            Fill::Unknown => self.lost(object, access, Label::NONE),
+            _ => self.filling(fill, 8 * u32::from(access.size), at),
+        }
+    }
+
     /// The taint of text that comes from `origin` here.
     pub(in crate::graph) fn tainted(&mut self, origin: library::Origin, at: At) -> Term {
         let label = self.values.label(OriginKind::Tainted(origin), at);
@@ -166,10 +179,10 @@ impl Builder<'_> {
             (Part::Bytes, Fill::Unknown) => match self.values.kind(object).clone() {
                 ObjectKind::Global(global) if let Some(value) = self.initial_value(global, place, access) => value,
                 _ if self.is_shared(object) && !self.is_immutable(object) => self.abduce(place, access),
-                _ => self.unknown_in(object, access.size),
+                _ => self.unknown_in(object, access),
             },
             // Which elements of an array have been set is beyond us.
-            (Part::Bytes, Fill::Unset | Fill::Zero) if place.index.is_some() => self.unknown_in(object, access.size),
+            (Part::Bytes, Fill::Unset | Fill::Zero) if place.index.is_some() => self.unknown_in(object, access),
             (Part::Bytes, _) => {
                 let trail = self.start_of(object);
                 self.filling(fill, 8 * u32::from(access.size), At::along(&trail))
@@ -192,7 +205,7 @@ impl Builder<'_> {
         };
         if self.facts(place.object).depth >= DEEPEST_INPUT || place.index.is_some_and(|index| !is_simple(self, index)) {
             return if place.part != Part::Taint {
-                self.unknown_in(place.object, access.size)
+                self.unknown_in(place.object, access)
             } else {
                 self.values.terms.constant(0, 8)
             };
@@ -217,11 +230,18 @@ impl Builder<'_> {
     }
 
     /// An unknown value that was read from `holder`.
-    pub(in crate::graph) fn unknown_in(&mut self, holder: ObjectId, size: u8) -> Term {
-        let origin = self.data_origin(holder, size);
-        let value = self.values.variable(Definition::Unknown, origin, 8 * u32::from(size));
+    pub(in crate::graph) fn unknown_in(&mut self, holder: ObjectId, access: Access) -> Term {
+        let origin = self.data_origin(holder, access.size);
+        let value = self.lost(holder, access, origin);
         self.note_holder(value, holder);
         value
+    }
+
+    /// A variable for a cell of `holder` whose value we cannot tell.
+    pub(in crate::graph) fn lost(&mut self, holder: ObjectId, access: Access, origin: Label) -> Term {
+        let is_state = access.is_state(matches!(self.values.kind(holder), ObjectKind::Global(_)));
+        let definition = if is_state { Definition::Lost } else { Definition::Unknown };
+        self.values.variable(definition, origin, 8 * u32::from(access.size))
     }
 
     /// The bytes of a constant buffer that a function is given are data: nothing holds their values within bounds.
