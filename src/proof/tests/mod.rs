@@ -54,6 +54,7 @@ fn candidate(program: &Program, kind: Kind, sink: Site, source: Option<Site>) ->
         message: String::new(),
         trace: vec![Step { place: Place::of(program, sink), note: String::new() }],
         model: Vec::new(),
+        is_exact: false,
         guess: None,
         goal: Goal { source, sink, failures, root: sink.function, calls, arguments, after: None },
     }
