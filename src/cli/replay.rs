@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
+use super::runtime::cache_folder;
 use super::{Status, print};
 use crate::replay::{Bundle, klee};
 use crate::report::printable_lines;
@@ -37,7 +38,7 @@ pub(super) fn run(Arguments { bundle, source, ktest, program }: Arguments) -> Re
 
 fn replay_bundle(folder: &Path, source: Option<&Path>) -> Result<bool> {
     let bundle = Bundle::read(folder)?;
-    let log = bundle.replay(source)?;
+    let log = bundle.replay(source, cache_folder().map(|cache| cache.join("objects")).as_deref())?;
     let has_faulted = bundle.fault_in(&log).is_some();
     let conclusion = match log.faults.first() {
         _ if has_faulted => "The fault happens.".to_owned(),

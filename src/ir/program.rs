@@ -53,6 +53,8 @@ pub struct Unit {
     pub is_cpp: bool,
     /// Static constructors, in the order they run.
     pub constructors: Vec<FuncId>,
+    /// The functions marked to run at exit.
+    pub destructors: Vec<FuncId>,
     pub aliases: Vec<Alias>,
 }
 

@@ -57,10 +57,11 @@ pub(super) fn lower(module: &Module) -> Lowered {
     }
 
     let aliases = module.aliases().filter_map(|alias| unit.alias(alias)).collect();
-    let constructors = unit.constructors(module);
+    let [constructors, destructors] =
+        ["llvm.global_ctors", "llvm.global_dtors"].map(|table| unit.listed_in(module, table));
     let UnitLowering { mut program, debug, fields, .. } = unit;
     let is_cpp = debug.is_cpp || program.functions.iter().any(|function| function.symbol.starts_with("_Z"));
-    program.units.push(Unit { source: debug.files[0].path.clone(), is_cpp, constructors, aliases });
+    program.units.push(Unit { source: debug.files[0].path.clone(), is_cpp, constructors, destructors, aliases });
     program.fields = fields.finish(&debug.types);
     (program.files, program.types) = (debug.files, debug.types);
     Lowered { program, has_debug_info: debug.is_present, failed_functions }
@@ -136,17 +137,18 @@ impl<'m> UnitLowering<'m> {
         Some(Alias { symbol: symbol(alias), linkage: linkage(alias), target: address.base? })
     }
 
-    fn constructors(&mut self, module: &'m Module) -> Vec<FuncId> {
-        let table = module.globals().find(|global| global.name() == b"llvm.global_ctors").and_then(Value::initializer);
+    /// The static constructors or destructors, by priority.
+    fn listed_in(&mut self, module: &'m Module, table: &str) -> Vec<FuncId> {
+        let table = module.globals().find(|global| global.name() == table.as_bytes()).and_then(Value::initializer);
         let entries = table.into_iter().flat_map(Value::operands);
-        let mut constructors: Vec<_> = entries
+        let mut functions: Vec<_> = entries
             .filter_map(|entry| match self.evaluate(entry.element(1)?)?.base? {
                 Symbol::Function(function) => Some((entry.element(0)?.number()?, function)),
                 Symbol::Global(_) => None,
             })
             .collect();
-        constructors.sort_by_key(|&(priority, _)| priority);
-        constructors.into_iter().map(|(_, function)| function).collect()
+        functions.sort_by_key(|&(priority, _)| priority);
+        functions.into_iter().map(|(_, function)| function).collect()
     }
 }
 

@@ -177,8 +177,13 @@ fn object(unit: &CompileUnit, outcome: Result<Lowered>, project: &Project, probl
         Err(error) => {
             let cause = format!("{error:#}").replace(&format!("{}/", project.root.display()), "");
             problems.push(Problem::FailedUnit { unit: name(), cause });
-            let empty =
-                Unit { source, is_cpp: unit.language == Language::Cpp, constructors: Vec::new(), aliases: Vec::new() };
+            let empty = Unit {
+                source,
+                is_cpp: unit.language == Language::Cpp,
+                constructors: Vec::new(),
+                destructors: Vec::new(),
+                aliases: Vec::new(),
+            };
             Program { units: [empty].into_iter().collect(), ..Program::default() }
         }
     }

@@ -9,11 +9,13 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
+use super::object_cache::ObjectCache;
 use super::workshop::write_files;
 use super::{Compilation, Fault, Log, Recipe, Scenario, Workshop, readme, script};
 use crate::capture::Clang;
 use crate::finding::Finding;
 use crate::sandbox::{Ending, Sandbox};
+use crate::witness::KTest;
 
 const MANIFEST: &str = "bundle.json";
 const VERSION: u32 = 1;
@@ -25,6 +27,9 @@ pub struct Bundle {
     pub signature: Signature,
     pub scenario: Scenario,
     pub recipe: Recipe,
+    /// The files without which a run would show nothing.
+    #[serde(default)]
+    pub(super) inputs: Vec<String>,
 }
 
 /// What tells the fault from others when a patch has moved its line.
@@ -37,7 +42,8 @@ pub struct Signature {
 
 impl Bundle {
     pub fn new(recipe: Recipe, scenario: Scenario, signature: Signature) -> Bundle {
-        Bundle { version: VERSION, signature, scenario, recipe }
+        let inputs = scenario.inputs().map(|(name, _)| name).collect();
+        Bundle { version: VERSION, signature, scenario, recipe, inputs }
     }
 
     /// The bundle's fault, if it is among those in `log`.
@@ -46,8 +52,8 @@ impl Bundle {
         log.faults.iter().find(|fault| fault.kind == Some(self.scenario.kind) && is_there(fault))
     }
 
-    /// Builds and runs it again, from the sources in `source` if that is given.
-    pub fn replay(&self, source: Option<&Path>) -> Result<Log> {
+    /// Builds and runs it again, from the sources in `source` if that is given. `cache` is a folder to keep objects in.
+    pub fn replay(&self, source: Option<&Path>, cache: Option<&Path>) -> Result<Log> {
         let root = source.unwrap_or(&self.recipe.root);
         let root = root
             .canonicalize()
@@ -65,23 +71,24 @@ impl Bundle {
             root.display()
         );
         let (clang, sandbox, scratch) = (Clang::find()?, Sandbox::new()?, tempfile::tempdir()?);
-        let log = Workshop::new(&clang, &sandbox, scratch.path()).run(&recipe, &self.scenario)?;
+        let cache = cache.and_then(|folder| ObjectCache::open(folder, &clang));
+        let log = Workshop::new(&clang, &sandbox, scratch.path()).with_cache(cache).run(&recipe, &self.scenario)?;
         ensure!(!matches!(log.ending, Ending::Stopped(_)), "the run {}, which shows nothing", log.ending);
         Ok(log)
     }
 
     pub fn write(&self, folder: &Path, finding: &Finding, log: &Log) -> Result<()> {
-        let report = log.text.replace(&format!(" {}/", self.recipe.root.display()), " ");
+        let root = format!("{}/", self.recipe.root.display());
+        let report: String =
+            log.text.lines().map(|line| line.strip_prefix(&root).unwrap_or(line).to_owned() + "\n").collect();
+        let report = report.replace(&format!(" {root}"), " ");
         let mut files: BTreeMap<String, Vec<u8>> = BTreeMap::new();
         let mut add = |name: &str, contents: &[u8]| files.insert(name.to_owned(), contents.to_owned());
         for (name, text) in self.recipe.compilations.iter().flat_map(|compilation| &compilation.files) {
             add(name, text.as_bytes());
         }
-        for (name, contents) in &self.scenario.files {
-            add(&format!("files/{name}"), contents);
-        }
-        if !self.scenario.stdin.is_empty() {
-            add("stdin", &self.scenario.stdin);
+        for (name, contents) in self.scenario.inputs() {
+            add(&name, contents);
         }
         add("witness.ktest", &self.scenario.ktest);
         add("README.md", readme::render(self, finding, &report).as_bytes());
@@ -97,7 +104,11 @@ impl Bundle {
     }
 
     pub fn read(folder: &Path) -> Result<Bundle> {
-        let read = |name: &Path| fs::read(folder.join(name)).with_context(|| format!("cannot read {}", name.display()));
+        let read = |name: &Path| {
+            // A pipe or a device could be read without end.
+            ensure!(folder.join(name).is_file(), "it has no file {}", name.display());
+            fs::read(folder.join(name)).with_context(|| format!("cannot read {}", name.display()))
+        };
         let load = || {
             let manifest: serde_json::Value =
                 serde_json::from_slice(&read(MANIFEST.as_ref())?).context("bundle.json is damaged")?;
@@ -107,7 +118,12 @@ impl Bundle {
                 manifest["version"]
             );
             let mut bundle: Bundle = serde_json::from_value(manifest).context("bundle.json is damaged")?;
+            ensure!(!bundle.recipe.compilations.is_empty(), "bundle.json is damaged: it builds nothing");
+            for input in &bundle.inputs {
+                ensure!(folder.join(input).is_file(), "it lacks its input {}", input.escape_debug());
+            }
             bundle.scenario.ktest = read("witness.ktest".as_ref())?;
+            KTest::parse(&bundle.scenario.ktest).context("witness.ktest is damaged")?;
             if folder.join("stdin").exists() {
                 bundle.scenario.stdin = read("stdin".as_ref())?;
             }

@@ -109,15 +109,22 @@ impl<'a> BuildPlanner<'a> {
         linked.map(|target| target.system_libraries.clone())
     }
 
-    /// The units that hold whatever `roots` and the static constructors can name. The linker drops the rest of those
-    /// units, so what only the rest needs is never compiled. With them, the symbols that no unit defines.
+    /// The units that hold whatever `roots` and the static constructors and destructors can name. The linker drops
+    /// the rest of those units, so what only the rest needs is never compiled. With them, the symbols that no unit defines.
     fn closure(&self, roots: &[FuncId], whole: Vec<usize>) -> (BTreeSet<UnitId>, Vec<&'a str>) {
         let program = self.program;
-        let constructors = |unit: UnitId| program.units[unit].constructors.iter().copied().map(Symbol::Function);
+        let unasked = |unit: UnitId| {
+            program.units[unit]
+                .constructors
+                .iter()
+                .chain(&program.units[unit].destructors)
+                .copied()
+                .map(Symbol::Function)
+        };
         let mut units: BTreeSet<UnitId> = whole.into_iter().map(UnitId::new).collect();
         units.retain(|&unit| !program.units[unit].constructors.is_empty());
         let mut pending: Vec<Symbol> = roots.iter().copied().map(Symbol::Function).collect();
-        pending.extend(units.iter().copied().flat_map(constructors));
+        pending.extend(units.iter().copied().flat_map(unasked));
         let mut seen = rustc_hash::FxHashSet::default();
         let mut lacking = Vec::new();
         while let Some(symbol) = pending.pop() {
@@ -144,7 +151,7 @@ impl<'a> BuildPlanner<'a> {
                 Linkage::Strong => true,
             };
             if let Some(unit) = unit.filter(is_needed).filter(|&unit| units.insert(unit)) {
-                pending.extend(constructors(unit));
+                pending.extend(unasked(unit));
             }
         }
         (units, lacking)

@@ -32,39 +32,60 @@ pub(super) fn render(bundle: &Bundle, finding: &Finding, report: &str) -> String
             .into(),
     );
     parts.push("## Report".into());
-    parts.push(block(report.lines().take_while(|line| !line.starts_with("Shadow bytes")).take(REPORT_LINES)));
+    parts.push(block(essentials(report).into_iter().take(REPORT_LINES)));
     parts.push(format!("Found by habeas as `{}`. The whole report is in `sanitizer.log`.", candidate.id));
     parts.join("\n\n") + "\n"
 }
 
 fn steps(bundle: &Bundle, finding: &Finding) -> Vec<String> {
     let Bundle { recipe, scenario, .. } = bundle;
-    let mut files = recipe.compilations.iter().flat_map(|compilation| &compilation.files);
-    let mut parts = match files.find(|(name, _)| name.starts_with("driver.")) {
-        Some((name, text)) => vec![format!("Build this client, `{name}`, with the library:"), block(text.lines())],
-        None => vec![format!("Build the program that starts at {}.", prose(&finding.entry))],
+    let sanitizer = code(recipe.sanitizer.flag());
+    let mut parts = match recipe.driver() {
+        Some((name, text)) => {
+            vec![format!("Build this client, `{name}`, and the library with {sanitizer}:"), block(text.lines())]
+        }
+        None => vec![format!("Build the program that starts at {} with {sanitizer}.", prose(&finding.entry))],
     };
     let variables = scenario.environment.iter().map(|(name, value)| quote(&[name.as_bytes(), b"=", value].concat()));
     let env = (!scenario.environment.is_empty()).then(|| "env".to_owned());
     let stdin = (!scenario.stdin.is_empty()).then(|| "< stdin".to_owned());
     let line: Vec<_> =
         env.into_iter().chain(variables).chain([command_line(&scenario.arguments)]).chain(stdin).collect();
-    parts.push("Run it:".into());
+    parts.push(if scenario.files.is_empty() { "Run it:" } else { "Run it in a copy of `files/`:" }.into());
     parts.push(block([line.join(" ").as_str()].into_iter()));
 
-    let stdin = (!scenario.stdin.is_empty()).then(|| ("stdin".to_owned(), &scenario.stdin));
-    let inputs = scenario.files.iter().map(|(name, contents)| (format!("files/{name}"), contents)).chain(stdin);
     let mut items: Vec<String> =
-        inputs.map(|(name, bytes)| format!("- {} holds {}.", code(&name), shown(bytes))).collect();
-    items.extend(finding.injected.iter().map(|call| format!("- This call is made to fail: {}.", prose(call))));
+        scenario.inputs().map(|(name, bytes)| format!("- {} holds {}.", code(&name), shown(bytes))).collect();
+    let failure = |call: &String| format!("- `runtime/hooks.c` makes this call fail, as it may: {}.", prose(call));
+    items.extend(finding.injected.iter().map(failure));
     parts.extend((!items.is_empty()).then(|| items.join("\n")));
     parts
+}
+
+/// The report without registers, shadow memory, rulers and the frames of libraries and of the start-up code.
+fn essentials(report: &str) -> Vec<&str> {
+    let is_noise = |line: &str| {
+        let words: Vec<_> = line.split_whitespace().collect();
+        match words[..] {
+            [number, name] if number.starts_with('#') => {
+                name.starts_with('(') || ["_start", "__wrap_main"].contains(&name)
+            }
+            [_, "=", value, ..] => value.starts_with("0x"),
+            _ => ["=====", "Register values:", "can not provide additional", "==ABORTING"]
+                .iter()
+                .any(|it| line.contains(it)),
+        }
+    };
+    let lines = report.lines().take_while(|line| !line.starts_with("Shadow bytes")).filter(|line| !is_noise(line));
+    let mut lines: Vec<_> = lines.skip_while(|line| line.is_empty()).collect();
+    lines.dedup_by(|next, last| next.is_empty() && last.is_empty());
+    lines
 }
 
 fn shown(bytes: &[u8]) -> String {
     match bytes.len() {
         0 => "nothing".into(),
-        1..=48 => code(&bytes.escape_ascii().to_string().replace('`', "\\x60")),
+        1..=48 => code(&bytes.escape_ascii().to_string().replace("\\\"", "\"").replace('`', "\\x60")),
         size => format!("{size} bytes"),
     }
 }

@@ -46,7 +46,7 @@ impl Sanitizer {
         if kind == Kind::UninitializedRead { Sanitizer::Memory } else { Sanitizer::Address }
     }
 
-    fn flag(self) -> &'static str {
+    pub(super) fn flag(self) -> &'static str {
         match self {
             Sanitizer::Address => "-fsanitize=address,array-bounds,integer-divide-by-zero",
             Sanitizer::Memory => "-fsanitize=memory",
@@ -56,6 +56,12 @@ impl Sanitizer {
 }
 
 impl Recipe {
+    /// The name and text of the library's client.
+    pub(super) fn driver(&self) -> Option<(&str, &str)> {
+        let mut files = self.compilations.iter().flat_map(|compilation| &compilation.files);
+        files.find(|(name, _)| name.starts_with("driver.")).map(|(name, text)| (&**name, &**text))
+    }
+
     /// What follows the arguments of an instrumented compilation.
     pub(super) fn instrumentation(&self) -> Vec<&'static str> {
         let detail = match self.sanitizer {

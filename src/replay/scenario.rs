@@ -45,6 +45,12 @@ impl Scenario {
         }
     }
 
+    /// Its files and standard input, by their paths in a bundle.
+    pub(super) fn inputs(&self) -> impl Iterator<Item = (String, &[u8])> {
+        let stdin = (!self.stdin.is_empty()).then(|| ("stdin".to_owned(), &self.stdin[..]));
+        self.files.iter().map(|(name, contents)| (format!("files/{name}"), &contents[..])).chain(stdin)
+    }
+
     /// The run's whole environment as `NAME=VALUE`. `folder` holds `witness.ktest` and receives `log.PID`.
     pub(super) fn variables(&self, folder: &str) -> Vec<Vec<u8>> {
         let mut variables = self.environment.clone();

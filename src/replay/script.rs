@@ -15,15 +15,16 @@ pub(super) fn render(bundle: &Bundle, candidate: &Candidate) -> String {
         let mut arguments =
             unit.arguments.iter().map(String::as_bytes).chain([b"-c", unit.source.as_os_str().as_bytes()]);
         let sanitize = if unit.is_instrumented { r#" "${sanitize[@]}""# } else { "" };
-        build += &format!("\"$clang\" {}{sanitize} -o \"$work/{number:04}.o\"\n", join(&mut arguments));
+        build += &format!("compile {}{sanitize} -o \"$work/{number:04}.o\"\n", join(&mut arguments));
     }
     let link = join(&mut recipe.link_arguments().iter().map(String::as_bytes));
-    build += &format!("\"$clang\" \"$work\"/*.o {link} -o \"$work/run/program\"");
+    build += &format!("wait\n[ ! -e \"$work/failed\" ]\n\"$clang\" \"$work\"/*.o {link} -o \"$work/run/program\"");
 
     let variables: Vec<String> = scenario.variables("/work").iter().map(|variable| quote(variable)).collect();
     let name = candidate.place.function.split('<').next().and_then(|name| name.rsplit("::").next());
     let blanks = [
         ("SOURCE", quote(root)),
+        ("INPUTS", bundle.inputs.iter().map(|name| format!(" {}", quote(name.as_bytes()))).collect()),
         ("SANITIZE", recipe.instrumentation().join(" ")),
         ("BUILD", build),
         ("VARIABLES", variables.join(" \\\n    ")),

@@ -11,8 +11,10 @@ use std::{fs, io};
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use serde::Serialize;
 use tempfile::TempDir;
 
+use super::object_cache::ObjectCache;
 use super::{Compilation, Log, Recipe, Sanitizer, Scenario};
 use crate::capture::Clang;
 use crate::finding::Witness;
@@ -24,6 +26,17 @@ pub struct Workshop<'a> {
     folder: &'a Path,
     objects: Products<(Compilation, Option<Sanitizer>)>,
     programs: Products<Recipe>,
+    /// Whether each driver, by its text, has always made a program.
+    drivers: Mutex<BTreeMap<String, bool>>,
+    /// Objects that outlive this workshop.
+    cache: Option<ObjectCache>,
+}
+
+/// The different drivers that were written for a replay, and those of them that compiled and linked.
+#[derive(Debug, Clone, Copy, Default, Serialize)]
+pub struct DriverCount {
+    pub written: usize,
+    pub built: usize,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -40,7 +53,17 @@ pub enum ReplayError {
 impl<'a> Workshop<'a> {
     /// `folder` is an absolute path for scratch files, which the caller removes.
     pub fn new(clang: &'a Clang, sandbox: &'a Sandbox, folder: &'a Path) -> Workshop<'a> {
-        Workshop { clang, sandbox, folder, objects: Products::default(), programs: Products::default() }
+        let (objects, programs, drivers) = Default::default();
+        Workshop { clang, sandbox, folder, objects, programs, drivers, cache: None }
+    }
+
+    pub(super) fn with_cache(self, cache: Option<ObjectCache>) -> Workshop<'a> {
+        Workshop { cache, ..self }
+    }
+
+    pub fn driver_count(&self) -> DriverCount {
+        let drivers = self.drivers.lock().expect("no panic holds this lock");
+        DriverCount { written: drivers.len(), built: drivers.values().filter(|&&is_built| is_built).count() }
     }
 
     /// Builds `recipe` and runs it in the sandbox.
@@ -86,6 +109,15 @@ impl<'a> Workshop<'a> {
 
     /// The path of the program.
     pub(super) fn build(&self, recipe: &Recipe) -> Result<PathBuf, ReplayError> {
+        let program = self.compile_and_link(recipe);
+        if let Some((_, text)) = recipe.driver() {
+            *self.drivers.lock().expect("no panic holds this lock").entry(text.to_owned()).or_insert(true) &=
+                program.is_ok();
+        }
+        program
+    }
+
+    fn compile_and_link(&self, recipe: &Recipe) -> Result<PathBuf, ReplayError> {
         // Objects come first: a thread that waits inside `get_or_make` must not be handed other work by rayon.
         let objects: Vec<_> = recipe.compilations.par_iter().map(|unit| self.compile(unit, recipe)).collect();
         let objects = objects.into_iter().collect::<Result<Vec<_>, _>>()?;
@@ -100,14 +132,22 @@ impl<'a> Workshop<'a> {
         let key = (unit.clone(), unit.is_instrumented.then_some(recipe.sanitizer));
         self.objects.get_or_make(key, self.folder, |folder| {
             write_files(folder, &unit.files).map_err(|error| error.to_string())?;
-            let mut command = self.clang.bounded();
-            command.args(&unit.arguments);
-            if unit.is_instrumented {
-                command.args(recipe.instrumentation());
-            }
-            command.arg("-c").arg(&unit.source);
+            let command = |action: &str| {
+                let mut command = self.clang.bounded();
+                command.args(&unit.arguments).current_dir(folder);
+                if unit.is_instrumented {
+                    command.args(recipe.instrumentation());
+                }
+                command.arg(action).arg(&unit.source);
+                command
+            };
+            let compile = || produce(command("-c"), folder, "unit.o");
+            let object = match &self.cache {
+                Some(cache) => cache.get_or_compile(command("-E"), compile),
+                None => compile(),
+            };
             let name = unit.source.file_name().unwrap_or_default().display();
-            produce(command, folder, "unit.o").map_err(|error| format!("{name} does not compile: {error}"))
+            object.map_err(|error| format!("{name} does not compile: {error}"))
         })
     }
 }

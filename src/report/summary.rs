@@ -1,10 +1,13 @@
 //! `summary.json`: the counts, and what was and was not analysed.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::{FORMAT_VERSION, Record};
+use crate::finding::Verdict;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Summary {
@@ -17,6 +20,9 @@ pub struct Summary {
     pub verdicts: BTreeMap<String, usize>,
     /// The same, for each kind.
     pub kinds: BTreeMap<String, BTreeMap<String, usize>>,
+    /// The number of undecided findings for each reason, without the names and numbers in it.
+    #[serde(default)]
+    pub undecided: BTreeMap<String, usize>,
     pub guesses: usize,
     pub units: Share,
     pub functions: Share,
@@ -63,6 +69,9 @@ impl Summary {
             ..Summary::default()
         };
         for finding in findings {
+            if finding.verdict == Verdict::Undecided {
+                *summary.undecided.entry(in_general(&finding.reason)).or_default() += 1;
+            }
             let verdict = finding.verdict.name();
             *summary.verdicts.entry(verdict.to_owned()).or_default() += 1;
             *summary.kinds.entry(finding.kind.name().to_owned()).or_default().entry(verdict.to_owned()).or_default() +=
@@ -70,4 +79,12 @@ impl Summary {
         }
         summary
     }
+}
+
+/// `reason` without what differs from one finding to the next: names, places, numbers and a tool's own words.
+fn in_general(reason: &str) -> String {
+    static PARTICULAR: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"`[^`]*`|"[^"]*"|\S*\d[^\s,;)]*"#).expect("the pattern is valid"));
+    let general = PARTICULAR.replace_all(reason, "_");
+    general.split(": ").next().unwrap_or_default().to_owned()
 }

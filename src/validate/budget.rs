@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::capture::Project;
 use crate::ir::Program;
-use crate::replay::{Compilation, Recipe, Sanitizer};
+use crate::replay::{Compilation, DriverCount, Recipe, Sanitizer};
 
 /// The executor's work: for any project, and for each of its instructions.
 const EXECUTION: u64 = 2_000_000_000;
@@ -32,6 +32,7 @@ pub struct Effort {
     pub explorations: usize,
     pub runs: u64,
     pub replays: usize,
+    pub drivers: DriverCount,
     pub cut: Cuts,
 }
 

@@ -1,14 +1,12 @@
 //! The rules on an entry: did the driver, or a test, bring the fault about by itself?
 
 use super::Validator;
-use crate::finding::{Candidate, Cleanup, Effect, Entry, Kind, Witness};
+use crate::finding::{Argument, Candidate, Cleanup, Client, Container, Effect, Entry, Kind, Witness};
 use crate::replay::{Fault, Frame, Log};
 use crate::witness::{Doubt, Driver, Sequence};
 
 /// The most that the executor spends on one run.
 const STEPS: u64 = 5_000_000;
-/// An API with no more functions than this is taken to have no hidden rules.
-pub(super) const FEW_FUNCTIONS: usize = 12;
 
 impl Validator<'_> {
     pub(super) fn program_doubts(&self, witness: &Witness) -> Vec<String> {
@@ -30,41 +28,61 @@ impl Validator<'_> {
         let mut doubts = Vec::new();
         for doubt in &sequence.doubts {
             match doubt {
-                Doubt::MadeUp(what) => doubts.push(what.clone()),
+                Doubt::MadeUp(what) | Doubt::Order(what) => doubts.push(what.clone()),
+                Doubt::Early(what) => doubts.extend(witness.failures.is_empty().then(|| what.clone())),
+                &Doubt::Numbers { first_action } => {
+                    let is_to_blame = witness.failures.is_empty() && self.needs_its_numbers(witness, first_action);
+                    doubts.extend(
+                        is_to_blame.then(|| "passes a number of its own to an API that may have rules for it".into()),
+                    );
+                }
                 Doubt::Null(_) if candidate.kind != Kind::NullDereference || is_null_injected => {}
                 Doubt::Null(what) => return Err(format!("it happens only where the driver {what}")),
             }
         }
-        let names: Vec<_> = sequence.uses.iter().map(|&id| format!("`{}`", self.program.functions[id].name)).collect();
-        let names = names.join(" and then ");
-        if !self.has_precedent(sequence) {
-            doubts.push(format!("calls {names}, an order that nothing in the project uses"));
-        } else if witness.failures.is_empty() && self.may_be_too_early(sequence) {
-            doubts.push(format!("calls {names} on a new object, which nothing in the project does"));
-        }
         if self.needs_unchecked_number(candidate.kind, witness) {
             doubts.push("passes an index, size or divisor that the function does not check".into());
+        }
+        let is_answered = matches!(&witness.entry, Entry::Client(client) if self.api.has_answering_callback(client));
+        if candidate.kind == Kind::DivisionByZero && is_answered {
+            doubts.push("has a callback return a number that may be the divisor".into());
         }
         Ok(doubts)
     }
 
-    /// Types do not say what must come before a call, such as a push before a pop. The project's own calls hint at it;
-    /// without any, an object with few functions is taken to have no such rules.
-    fn may_be_too_early(&self, sequence: &Sequence) -> bool {
-        let Some((maker, &last)) = sequence.maker.zip(sequence.uses.last()) else { return false };
-        let calls: Vec<_> = [maker].into_iter().chain(sequence.uses.iter().copied()).collect();
-        (sequence.siblings > FEW_FUNCTIONS || self.precedents.include(&[last]))
-            && !self.precedents.include_in_a_row(&calls)
+    /// Whether the fault goes away if the numbers from this action on are all 0, or all 1.
+    fn needs_its_numbers(&self, witness: &Witness, first_action: usize) -> bool {
+        let Entry::Client(client) = &witness.entry else { return false };
+        [0, 1].into_iter().any(|value| {
+            let mut client = client.clone();
+            for argument in client.actions[first_action..].iter_mut().flat_map(|action| &mut action.arguments) {
+                if let Argument::Number(number) = argument {
+                    *number = value;
+                }
+            }
+            self.ends_otherwise(witness, client)
+        })
+    }
+
+    /// Whether the last fault of `witness` changes with `client` in place of its own.
+    fn ends_otherwise(&self, witness: &Witness, client: Client) -> bool {
+        let other = Witness { entry: Entry::Client(client), ..witness.clone() };
+        let last_fault = |witness| self.executor.run(witness, STEPS).faults.pop();
+        other != *witness && last_fault(&other) != last_fault(witness)
     }
 
     /// The executor takes any comparison for a check, even a loop's. Here the run is repeated without such numbers.
     fn needs_unchecked_number(&self, kind: Kind, witness: &Witness) -> bool {
-        let (Kind::OutOfBounds | Kind::DivisionByZero, Entry::Client(client)) = (kind, &witness.entry) else {
+        let Entry::Client(client) = &witness.entry else { return false };
+        // An empty vector's elements are at null.
+        let has_vector = client
+            .actions
+            .iter()
+            .any(|it| matches!(it.effect, Effect::Construct { container: Container::Vector { .. }, .. }));
+        if !(matches!(kind, Kind::OutOfBounds | Kind::DivisionByZero) || kind == Kind::NullDereference && has_vector) {
             return false;
-        };
-        let harmless = Witness { entry: Entry::Client(self.api.without_unchecked(client)), ..witness.clone() };
-        let last_fault = |witness| self.executor.run(witness, STEPS).faults.pop();
-        harmless != *witness && last_fault(&harmless) != last_fault(witness)
+        }
+        self.ends_otherwise(witness, self.api.without_unchecked(client, kind))
     }
 
     /// Why the fault may be the driver's own. `Err` if it surely is.
@@ -121,7 +139,8 @@ impl Validator<'_> {
     fn undestroyed_owner(&self, witness: &Witness, fault: &Fault) -> Option<String> {
         let Entry::Client(client) = &witness.entry else { return None };
         let (symbol, _) = call_of(&fault.stack)?;
-        let mut earlier = client.actions.split_last()?.1.iter().enumerate();
+        let last = client.actions.iter().rposition(|action| matches!(action.effect, Effect::Call { .. }))?;
+        let mut earlier = client.actions[..last].iter().enumerate();
         earlier.find_map(|(at, action)| {
             let Effect::Call { function, .. } = action.effect else { return None };
             let function = &self.program.functions[function];

@@ -8,14 +8,13 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::Validator;
-use super::conduct::FEW_FUNCTIONS;
 use super::entries::Entries;
 use super::explore::Run;
 use super::routes::Case;
 use super::verdict::judge;
 use crate::exec::Discovery;
 use crate::finding::{Candidate, FindingId, Goal, Kind, Place, Step, Verdict};
-use crate::witness::Sequence;
+use crate::witness::{FEW_FUNCTIONS, Sequence};
 
 /// How many lines are followed up, and how many runs are replayed for each.
 const LINES: usize = 100;
@@ -145,7 +144,7 @@ impl Validator<'_> {
 }
 
 /// The fault, and what happens at its source.
-fn wording(kind: Kind) -> (&'static str, &'static str) {
+pub(super) fn wording(kind: Kind) -> (&'static str, &'static str) {
     const ALLOCATED: &str = "it is allocated";
     const READ: &str = "it is read";
     match kind {

@@ -3,7 +3,7 @@
 use super::Validator;
 use crate::finding::{Candidate, Entry, Witness};
 use crate::ir::FuncId;
-use crate::witness::{Sequence, callers_of};
+use crate::witness::{Doubt, Sequence, callers_of};
 
 /// How many programs are explored for one candidate.
 const MAINS: usize = 8;
@@ -26,9 +26,10 @@ impl Validator<'_> {
     pub(super) fn entries(&self, candidate: &Candidate) -> Entries {
         let (functions, goal) = (&self.program.functions, &candidate.goal);
         let all_callers = callers_of(self.calls, [goal.sink.function]);
-        // The flow needs `root` to run, unless a trace from another tool says too little.
-        let callers =
-            if goal.root == goal.sink.function { all_callers.clone() } else { callers_of(self.calls, [goal.root]) };
+        // The flow needs `root` to run, unless a trace from another tool says too little. A driver stands in for a test.
+        let mut roots = [goal.root].into_iter().chain(goal.calls.iter().map(|call| call.function));
+        let root = roots.find(|&id| !self.program.is_client(id)).unwrap_or(goal.sink.function);
+        let callers = if root == goal.sink.function { all_callers.clone() } else { callers_of(self.calls, [root]) };
 
         let mut mains: Vec<FuncId> = all_callers.iter().copied().filter(|&id| functions[id].is_main()).collect();
         // No call leads to what only `qsort` or `atexit` calls.
@@ -47,7 +48,9 @@ impl Validator<'_> {
                 if function == goal.root {
                     sequence.start_from(&goal.arguments);
                 }
-                ((!self.has_precedent(&sequence), !sequence.doubts.is_empty(), rank), sequence)
+                let makes_things_up = sequence.doubts.iter().any(|it| matches!(it, Doubt::MadeUp(_) | Doubt::Null(_)));
+                let is_unheard_of = sequence.doubts.iter().any(|doubt| matches!(doubt, Doubt::Order(_)));
+                ((is_unheard_of, makes_things_up, rank), sequence)
             }));
         }
         ranked.sort_by_key(|(rank, _)| *rank);
@@ -78,11 +81,6 @@ impl Validator<'_> {
             let name = named(&|id| self.calls.is_address_taken(id)).filter(|_| !is_lone_program())?;
             Some(format!("`{name}` is called through pointers"))
         }
-    }
-
-    /// Constructor, one call, destructor needs none.
-    pub(super) fn has_precedent(&self, sequence: &Sequence) -> bool {
-        sequence.uses.len() <= 1 || self.precedents.include(&sequence.uses)
     }
 
     /// What a report calls the entry.

@@ -92,7 +92,9 @@ impl Validator<'_> {
 
     fn explore_one(&self, quest: &Quest, budget: u64) -> Explored {
         let candidates: Vec<&Candidate> = quest.cases.iter().map(|(_, case)| &case.candidate).collect();
-        let plan = Plan { seeds: &quest.seeds, samples: &self.samples, candidates: &candidates, budget };
+        let variations = quest.sequence.iter().flat_map(|sequence| self.api.variations(sequence));
+        let seeds: Vec<_> = quest.seeds.iter().cloned().chain(variations).collect();
+        let plan = Plan { seeds: &seeds, samples: &self.samples, candidates: &candidates, budget };
         guarded(|| self.executor.explore(plan))
     }
 

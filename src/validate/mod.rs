@@ -1,5 +1,6 @@
 //! Stage two: finds a run for each candidate, replays it natively, and gives the verdict.
 
+mod access;
 mod budget;
 mod conduct;
 mod discoveries;
@@ -7,7 +8,6 @@ mod entries;
 mod evidence;
 mod explore;
 mod known_runs;
-mod precedent;
 mod rank;
 mod refutation;
 mod routes;
@@ -24,7 +24,6 @@ use anyhow::{Context, Result};
 
 pub use self::budget::Effort;
 use self::budget::Ledger;
-use self::precedent::Precedents;
 use crate::capture::{Clang, Project};
 use crate::exec::Executor;
 use crate::finding::{Candidate, Finding, Kind};
@@ -77,13 +76,12 @@ pub fn validate(
         executor: Executor::new(program, library),
         planner: BuildPlanner::new(project, program, library),
         workshop: Workshop::new(&clang, &sandbox, scratch.path()),
-        precedents: Precedents::new(project, program),
         samples: samples::samples_under(&project.root),
         ledger: Mutex::new(Ledger::new(project, program)),
     };
     let mut findings = validator.settle(candidates, on_finding)?;
     findings.sort_by(|a, b| a.candidate.id.cmp(&b.candidate.id));
-    let effort = validator.ledger().effort.clone();
+    let effort = Effort { drivers: validator.workshop.driver_count(), ..validator.ledger().effort.clone() };
     Ok((findings, effort))
 }
 
@@ -95,7 +93,6 @@ struct Validator<'a> {
     executor: Executor<'a>,
     planner: BuildPlanner<'a>,
     workshop: Workshop<'a>,
-    precedents: Precedents<'a>,
     samples: Vec<Vec<u8>>,
     ledger: Mutex<Ledger<'a>>,
 }

@@ -90,6 +90,7 @@ impl Validator<'_> {
             Ok(attempts)
         })?;
 
+        self.name_accesses(&mut cases);
         cases.into_par_iter().map(|case| self.conclude(case).inspect(on_finding)).collect()
     }
 

@@ -2,12 +2,16 @@
 
 mod api;
 mod arguments;
+mod builder;
+mod callbacks;
 mod driver;
+mod habits;
 mod inspect;
 mod ktest;
 mod names;
 mod prototype;
 mod reach;
+mod samples;
 mod sequence;
 mod status;
 mod types;
@@ -17,4 +21,4 @@ pub use api::Api;
 pub use driver::Driver;
 pub use ktest::{Inputs, KTest, KTestError};
 pub use reach::callers_of;
-pub use sequence::{Doubt, Sequence};
+pub use sequence::{Doubt, FEW_FUNCTIONS, Sequence};

@@ -1,7 +1,11 @@
 //! A function as a client sees it.
 
 use super::types::Types;
-use crate::ir::{FuncId, Program, SourceType, TypeId};
+use crate::finding::Argument;
+use crate::ir::{FuncId, Program, SourceType, Type, TypeId};
+
+/// A larger struct is passed in memory.
+const TWO_REGISTERS: u64 = 16;
 
 #[derive(Debug, Clone)]
 pub(super) struct Prototype<'p> {
@@ -14,6 +18,8 @@ pub(super) struct Prototype<'p> {
     pub(super) returns_in_memory: bool,
     pub(super) is_method: bool,
     pub(super) is_variadic: bool,
+    /// The machine-level position of each parameter, and then their number.
+    positions: Vec<usize>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -23,26 +29,60 @@ pub(super) struct Parameter<'p> {
 }
 
 impl<'p> Prototype<'p> {
-    /// `None` without debug information, or if a parameter is not a scalar.
+    /// `None` without debug information, or if it is unclear how a parameter is passed.
     pub(super) fn of(program: &'p Program, id: FuncId) -> Option<Prototype<'p>> {
-        let function = &program.functions[id];
+        let (function, types) = (&program.functions[id], Types(program));
         let SourceType::Function { result, parameters, is_variadic, is_method } =
             &program.types[function.source_type?]
         else {
             return None;
         };
-        let returns_in_memory = function.signature.parameters.first().is_some_and(|first| first.is_result);
-        let names = function.body.as_ref()?.parameter_names.get(usize::from(returns_in_memory)..)?;
-        let are_scalars = parameters.iter().all(|&ty| Types(program).is_scalar(ty));
-        (are_scalars && names.len() == parameters.len()).then(|| Prototype {
+        let (machine, names) = (&function.signature.parameters, &function.body.as_ref()?.parameter_names);
+        let returns_in_memory = machine.first().is_some_and(|first| first.is_result);
+        let mut positions = vec![usize::from(returns_in_memory)];
+        for &ty in parameters {
+            let at = positions[positions.len() - 1];
+            let (size, is_pointer) = (types.size(ty), machine.get(at)?.ty == Type::Pointer);
+            let words = match types.record(ty) {
+                None => types.is_scalar(ty).then_some(1)?,
+                Some(_) if size > TWO_REGISTERS => 1,
+                // This is either its one member, or the address of a class that has a destructor.
+                Some(_) if size <= 8 && is_pointer && program.units[function.unit?].is_cpp => return None,
+                Some(_) => (size > 0).then_some(size.div_ceil(8) as usize)?,
+            };
+            positions.push(at + words);
+        }
+        (positions.last() == Some(&names.len())).then(|| Prototype {
             id,
             name: &function.name,
-            parameters: names.iter().zip(parameters).map(|(name, &ty)| Parameter { name, ty }).collect(),
+            parameters: parameters
+                .iter()
+                .zip(&positions)
+                .map(|(&ty, &at)| Parameter { name: &names[at], ty })
+                .collect(),
             result: *result,
             returns_in_memory,
             is_method: *is_method,
             is_variadic: *is_variadic,
+            positions,
         })
+    }
+
+    /// `arguments`, one for each parameter, as the machine-level function takes them after any address for its result.
+    /// A struct is given by its address.
+    pub(super) fn lower(&self, types: Types, arguments: Vec<Argument>) -> Option<Vec<Argument>> {
+        let mut lowered = Vec::new();
+        for (parameter, argument) in self.parameters.iter().zip(arguments) {
+            match (types.record(parameter.ty).map(|_| types.size(parameter.ty)), argument) {
+                (None, Argument::LengthOf(buffer)) => lowered.push(Argument::LengthOf(self.position(buffer))),
+                (Some(size @ ..=TWO_REGISTERS), Argument::AddressOf(variable)) => {
+                    lowered.extend((0..size).step_by(8).map(|offset| Argument::Word { variable, offset }));
+                }
+                (None, argument) | (Some(_), argument @ Argument::AddressOf(_)) => lowered.push(argument),
+                (Some(_), _) => return None,
+            }
+        }
+        Some(lowered)
     }
 
     /// The name without its class and namespaces.
@@ -62,12 +102,12 @@ impl<'p> Prototype<'p> {
 
     /// The machine-level position of a parameter.
     pub(super) fn position(&self, parameter: usize) -> usize {
-        parameter + usize::from(self.returns_in_memory)
+        self.positions[parameter]
     }
 }
 
 /// What follows the last `::` outside template arguments.
-fn last_part(name: &str) -> &str {
+pub(super) fn last_part(name: &str) -> &str {
     let (mut depth, mut start) = (0, 0);
     for (at, letter) in name.char_indices() {
         depth += i32::from(letter == '<') - i32::from(letter == '>');

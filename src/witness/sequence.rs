@@ -1,27 +1,26 @@
-//! Builds the call sequences that lead to one function: constructors, input, the call, destructors.
+//! Chooses the call sequences that lead to one function: constructors, input, the call, destructors.
 
 use super::api::{Api, Delivery, Maker};
+use super::builder::Builder;
 use super::names;
 use super::prototype::{Parameter, Prototype};
-use super::status::success_of;
-use crate::finding::{Action, Argument, Cleanup, Client, Effect, Entry, Variable, Witness};
-use crate::ir::{FuncId, SourceType, TypeId};
+use crate::finding::{Argument, Client, Effect, Entry, Witness};
+use crate::ir::FuncId;
 
-/// How many makers and feeders of the first object are tried, and how deep objects may need other objects.
+/// An API with no more functions than this is taken to have no hidden rules.
+pub const FEW_FUNCTIONS: usize = 12;
+/// How many makers and feeders of the first object are tried.
 const MAKERS: usize = 3;
 const FEEDERS: usize = 2;
-const DEPTH: usize = 3;
+/// The most calls that are copied from one of the project's own clients.
+const PREPARATIONS: usize = 3;
 
 /// A client with harmless input, for the executor to vary.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Sequence {
     pub seed: Witness,
-    /// The constructor of the object that `uses` share.
+    /// The constructor of the object that its calls share.
     pub maker: Option<FuncId>,
-    /// How many public functions take such an object.
-    pub siblings: usize,
-    /// The calls between the constructors and the destructors, in order.
-    pub uses: Vec<FuncId>,
     pub doubts: Vec<Doubt>,
     /// The sizes of the objects that it holds by pointer.
     pub handle_sizes: Vec<u64>,
@@ -34,9 +33,11 @@ impl Sequence {
     /// Takes `numbers`, by position, as the first values of the last call's integers.
     pub fn start_from(&mut self, numbers: &[(usize, u64)]) {
         let Entry::Client(Client { actions, .. }) = &mut self.seed.entry else { return };
+        let Some(last) = actions.iter_mut().rfind(|action| matches!(action.effect, Effect::Call { .. })) else {
+            return;
+        };
         for &(position, value) in numbers {
-            if let Some(Argument::Number(number)) = actions.last_mut().and_then(|last| last.arguments.get_mut(position))
-            {
+            if let Some(Argument::Number(number)) = last.arguments.get_mut(position) {
                 *number = value;
             }
         }
@@ -50,6 +51,31 @@ pub enum Doubt {
     MadeUp(String),
     /// It could explain a null dereference.
     Null(String),
+    /// The calls are in an order that the project does not have, which could explain any fault.
+    Order(String),
+    /// The object may not be ready for the call. That explains no fault that needs an injected failure.
+    Early(String),
+    /// From this action on it passes numbers to a large API, where their valid range may depend on earlier calls.
+    Numbers { first_action: usize },
+}
+
+impl Doubt {
+    pub(super) fn is_about_order(&self) -> bool {
+        matches!(self, Doubt::Order(_) | Doubt::Early(_))
+    }
+}
+
+/// One way to get to a call.
+#[derive(Clone, Default)]
+struct Route<'a, 'p> {
+    /// The kind of object that the calls share, and its maker.
+    subject: Option<(&'p str, &'a Maker<'p>)>,
+    before: Vec<&'a Prototype<'p>>,
+    /// `before` is copied from a client in the project, without its arguments.
+    is_copied: bool,
+    /// A second object of the subject's kind is a part of the subject.
+    passes_part: bool,
+    repeats: bool,
 }
 
 impl<'p> Api<'p> {
@@ -57,9 +83,8 @@ impl<'p> Api<'p> {
     pub fn sequences(&self, target: FuncId, after: Option<FuncId>) -> Vec<Sequence> {
         let Some(target) = Prototype::of(self.program, target) else { return Vec::new() };
         let object = target.parameters.iter().enumerate().find_map(|(at, parameter)| {
-            let object = self.types.object_name(parameter.ty).filter(|object| self.has_maker(object))?;
-            let is_made_here =
-                at == 0 && self.maker(object, target.id).is_some_and(|m| m.delivery == Delivery::InPlace);
+            let object = self.types.kind_of(parameter.ty).filter(|object| self.has_maker(object))?;
+            let is_made_here = self.maker(object, target.id).is_some_and(|m| m.delivery == Delivery::InPlace(at));
             (!is_made_here && !self.overwrites(&target, at)).then_some(object)
         });
         let named_maker = object.zip(after).and_then(|(object, after)| self.maker(object, after));
@@ -99,19 +124,111 @@ impl<'p> Api<'p> {
         let feeders: Vec<_> =
             if feeders.is_empty() { vec![None] } else { feeders.into_iter().take(FEEDERS).map(Some).collect() };
 
-        let choices = makers.iter().flat_map(|maker| feeders.iter().map(move |feeder| (maker, feeder)));
-        let build = |(maker, feeder): (&Option<&Maker<'p>>, &Option<&Prototype<'p>>)| {
-            let mut builder = Builder::new(self, target.name, false);
-            if let Some((object, maker)) = object.zip(*maker) {
-                builder.subject = Some((object, builder.make(maker)?));
-            }
-            for prototype in [*feeder, after.as_ref(), Some(&target)].into_iter().flatten() {
-                builder.use_library(prototype)?;
-            }
-            let siblings = object.map_or(0, |object| self.users(object));
-            Some(Sequence { maker: maker.map(|maker| maker.prototype.id), siblings, ..builder.finish() })
+        let subjects: Vec<_> = makers.iter().map(|&maker| object.zip(maker)).collect();
+        let route = |subject, feeder| Route {
+            subject,
+            before: [feeder, after.as_ref()].into_iter().flatten().collect(),
+            ..Route::default()
         };
-        choices.filter_map(build).collect()
+        let mut routes: Vec<_> =
+            subjects.iter().flat_map(|&it| feeders.iter().map(move |&feeder| route(it, feeder))).collect();
+        if let Some(best) = routes.first().cloned().filter(|_| after.is_none()) {
+            routes.splice(1..1, self.takes_part(&target).then(|| Route { passes_part: true, ..best.clone() }));
+            if names::advances(target.name) && !self.habits.repeat(target.id) {
+                routes.insert(1, Route { repeats: true, ..best.clone() });
+            }
+            if self.build(&best, &target).is_some_and(|it| it.doubts.iter().any(Doubt::is_about_order)) {
+                routes.splice(0..0, subjects.iter().flatten().find_map(|&subject| self.copied_route(subject, &target)));
+            }
+            // The better routes take the place of the worst.
+            routes.truncate((subjects.len() * feeders.len()).max(2));
+        }
+        let is_looped = names::advances(target.name) && self.habits.repeat(target.id);
+        let build = |route: &Route<'_, 'p>| {
+            let looped = is_looped.then(|| self.build(&Route { repeats: true, ..route.clone() }, &target));
+            looped.flatten().or_else(|| self.build(route, &target))
+        };
+        let mut sequences = Vec::new();
+        for sequence in routes.iter().filter_map(build) {
+            if !sequences.contains(&sequence) {
+                sequences.push(sequence);
+            }
+        }
+        sequences
+    }
+
+    /// The fewest calls that a client in the project makes on a new object before `target`.
+    fn copied_route<'a>(&'a self, subject: (&'p str, &'a Maker<'p>), target: &Prototype) -> Option<Route<'a, 'p>> {
+        let (object, maker) = subject;
+        let user = |name: &&str| {
+            let users = self.users(object).iter().filter(|user| self.habits.is_named(user.id, name));
+            let user = users.min_by_key(|user| (!self.reads_input(user), user.parameters.len()))?;
+            (!names::destroys(user.name) && self.maker(object, user.id).is_none()).then_some(user)
+        };
+        let mut rows = self.habits.between(maker.prototype.id, target.id, PREPARATIONS);
+        let changes = |call: &&Prototype| {
+            call.parameters
+                .iter()
+                .any(|it| self.types.object_name(it.ty) == Some(object) && !self.types.points_to_const(it.ty))
+        };
+        let before =
+            rows.find_map(|row| row.iter().map(user).collect::<Option<Vec<_>>>().filter(|it| it.iter().any(changes)))?;
+        Some(Route { subject: Some(subject), before, is_copied: true, ..Route::default() })
+    }
+
+    /// Whether it only looks at two objects of one kind, of which one may therefore lie in the other.
+    fn takes_part(&self, function: &Prototype) -> bool {
+        let objects = function
+            .parameters
+            .iter()
+            .filter_map(|it| Some((self.types.object_name(it.ty)?, self.types.points_to_const(it.ty))));
+        matches!(objects.collect::<Vec<_>>()[..], [(one, true), (other, true)] if one == other && self.lender(one, false).is_some())
+    }
+
+    fn build(&self, route: &Route<'_, 'p>, target: &Prototype<'p>) -> Option<Sequence> {
+        let mut builder = Builder::new(self, target.name, false);
+        if let Some((object, maker)) = route.subject {
+            builder.make_subject(object, maker)?;
+        }
+        let (first_use, first_action) = (builder.uses.len(), builder.client.actions.len());
+        builder.passes_part = route.passes_part;
+        for prototype in route.before.iter().copied().chain([target]) {
+            builder.use_library(prototype)?;
+        }
+        let mut uses = builder.uses.clone();
+        if route.repeats {
+            builder.repeat_last(target)?;
+            uses.extend((!self.habits.repeat(target.id)).then_some(target.id));
+        }
+
+        let names: Vec<_> = uses.iter().map(|&id| format!("`{}`", self.program.functions[id].name)).collect();
+        let names = names.join(" and then ");
+        let has_large_owner = route.subject.is_some_and(|(_, maker)| self.has_large_owner(maker));
+        let is_large = has_large_owner || route.subject.is_some_and(|(object, _)| self.is_large(object));
+        let maker = route.subject.map(|(_, maker)| maker.prototype.id);
+        let row: Vec<_> = if has_large_owner {
+            builder.client.actions.iter().filter_map(|action| Some(self.prototype_of(action)?.id)).collect()
+        } else {
+            maker.into_iter().chain(builder.uses[first_use..].iter().copied()).collect()
+        };
+        let mut arguments = builder.client.actions[first_action..].iter().flat_map(|action| &action.arguments);
+        let has_numbers = is_large && arguments.any(|it| matches!(it, Argument::Number(_)));
+        // Constructor, one call, destructor needs no precedent. But types do not say what must come before a call, such
+        // as a push before a pop. The project's own calls hint at it; without any, a small API has no such rules.
+        let doubt = if uses.len() > 1 && !self.habits.include(&uses) {
+            Some(Doubt::Order(format!("calls {names}, an order that nothing in the project uses")))
+        } else if maker.is_some()
+            && (is_large || self.habits.include(&[target.id]))
+            && !self.habits.include_in_a_row(&row)
+        {
+            Some(Doubt::Early(format!("calls {names} on a new object, which nothing in the project does")))
+        } else if route.is_copied && has_numbers {
+            Some(Doubt::Early(format!("calls {names} as the project does, but with numbers of its own")))
+        } else {
+            has_numbers.then_some(Doubt::Numbers { first_action })
+        };
+        builder.doubts.extend(doubt);
+        Some(Sequence { maker, ..builder.finish() })
     }
 
     /// A direct call of any C function on zeroed objects that point to each other.
@@ -128,210 +245,5 @@ impl<'p> Api<'p> {
         builder.doubts.push(Doubt::MadeUp(format!("calls `{}` directly, on state that it made up", prototype.name)));
         builder.use_library(&prototype)?;
         Some(builder.finish())
-    }
-}
-
-pub(super) struct Builder<'a, 'p> {
-    pub(super) api: &'a Api<'p>,
-    /// The function that all this is for.
-    pub(super) target: &'p str,
-    pub(super) makes_up_state: bool,
-    pub(super) client: Client,
-    pub(super) doubts: Vec<Doubt>,
-    pub(super) depth: usize,
-    /// The object that the uses share, until one of them ends its life.
-    subject: Option<(&'p str, Argument)>,
-    is_subject_dead: bool,
-    uses: Vec<FuncId>,
-    handle_sizes: Vec<u64>,
-}
-
-impl<'a, 'p> Builder<'a, 'p> {
-    fn new(api: &'a Api<'p>, target: &'p str, makes_up_state: bool) -> Self {
-        Builder {
-            api,
-            target,
-            makes_up_state,
-            client: Client::default(),
-            doubts: Vec::new(),
-            depth: 0,
-            subject: None,
-            is_subject_dead: false,
-            uses: Vec::new(),
-            handle_sizes: Vec::new(),
-        }
-    }
-
-    fn finish(mut self) -> Sequence {
-        self.client.cleanups.sort_by_key(|cleanup| std::cmp::Reverse(cleanup.after));
-        let seed = Witness::new(Entry::Client(self.client));
-        Sequence {
-            seed,
-            maker: None,
-            siblings: 0,
-            uses: self.uses,
-            doubts: self.doubts,
-            handle_sizes: self.handle_sizes,
-        }
-    }
-
-    /// Adds a call that is more than setting up.
-    fn use_library(&mut self, prototype: &Prototype<'p>) -> Option<()> {
-        if self.is_subject_dead {
-            return None;
-        }
-        self.uses.push(prototype.id);
-        let types = self.api.types;
-        let object_at = |at: usize| types.object_name(prototype.parameters[at].ty);
-        let own_makers =
-            (0..prototype.parameters.len().min(1)).filter_map(object_at).chain(types.object_name(prototype.result));
-        let own_maker = own_makers.filter_map(|object| self.api.maker(object, prototype.id)).next();
-        if let Some(maker) = own_maker.filter(|_| self.subject.is_none() && !self.makes_up_state) {
-            return self.make(maker).map(drop);
-        }
-        if prototype.is_destructor() || self.client.cleanups.iter().any(|cleanup| cleanup.function == prototype.id) {
-            // The constructor's cleanup is this very call.
-            return self.subject.is_some().then_some(());
-        }
-        let shared = self.subject.clone().and_then(|(object, argument)| {
-            Some((
-                (0..prototype.parameters.len())
-                    .find(|&at| object_at(at) == Some(object) && !self.api.overwrites(prototype, at))?,
-                argument,
-            ))
-        });
-        self.call(prototype, shared).map(drop)
-    }
-
-    /// An object for a parameter of type `pointer`, from the library's own constructor.
-    pub(super) fn object(&mut self, object: &str) -> Option<Argument> {
-        let maker = *self.api.makers(object, self.target).first()?;
-        self.make(maker)
-    }
-
-    fn make(&mut self, maker: &Maker<'p>) -> Option<Argument> {
-        let (types, prototype) = (self.api.types, &maker.prototype);
-        let (pointer, object) = match maker.delivery {
-            Delivery::Returned => (prototype.result, Argument::Value(self.call(prototype, None)??)),
-            Delivery::InPlace => {
-                let first = prototype.parameters[0];
-                let name = if prototype.is_method { "object" } else { first.name };
-                let object = Argument::AddressOf(self.variable(name, types.pointee(first.ty)?));
-                self.call(prototype, Some((0, object.clone())))?;
-                (first.ty, object)
-            }
-            Delivery::Through(at) => {
-                let pointer = types.pointee(prototype.parameters[at].ty)?;
-                let variable = self.variable(prototype.parameters[at].name, pointer);
-                self.call(prototype, Some((at, Argument::AddressOf(variable))))?;
-                (pointer, Argument::Value(variable))
-            }
-        };
-        if maker.delivery != Delivery::InPlace {
-            self.handle_sizes.push(types.size(types.pointee(pointer)?));
-            // What is made from another object may belong to that one.
-            let has_owner = |ty| types.object_name(ty).is_some_and(|owner| self.api.has_maker(owner));
-            if prototype.parameters.iter().any(|parameter| has_owner(parameter.ty)) {
-                return Some(object);
-            }
-        }
-        self.destroy_later(pointer, &object, prototype);
-        Some(object)
-    }
-
-    /// Adds the cleanup for `object`, which the last action made.
-    fn destroy_later(&mut self, pointer: TypeId, object: &Argument, maker: &Prototype) -> Option<()> {
-        let destructor = self.api.destructor(self.api.types.object_name(pointer)?, maker.name)?;
-        // A C++ destructor is for an object in place, and a function that frees its argument is not.
-        let is_in_place = matches!(object, Argument::AddressOf(_));
-        if if is_in_place { self.api.usage(destructor, 0).frees } else { destructor.is_method } {
-            return None;
-        }
-        let after = self.client.actions.len() - 1;
-        let mut arguments = vec![object.clone()];
-        for output in &destructor.parameters[1..] {
-            arguments.push(Argument::AddressOf(self.variable(output.name, self.api.types.pointee(output.ty)?)));
-        }
-        self.client.cleanups.push(Cleanup { after, function: destructor.id, arguments });
-        Some(())
-    }
-
-    /// Adds a checked call, with `given` at its position. Gives the variable that holds the result, if there is one.
-    fn call(&mut self, prototype: &Prototype<'p>, given: Option<(usize, Argument)>) -> Option<Option<usize>> {
-        if self.depth >= DEPTH {
-            return None;
-        }
-        self.depth += 1;
-        let mut arguments = self.arguments(prototype, given.clone())?;
-        self.depth -= 1;
-
-        let mut outputs = Vec::new();
-        let mut is_first_object = true;
-        for (at, parameter) in prototype.parameters.iter().enumerate() {
-            let Some(object) = self.api.types.object_name(parameter.ty) else { continue };
-            if !self.api.has_maker(object) || self.makes_up_state {
-                continue;
-            }
-            if given.as_ref().is_none_or(|given| given.0 != at) && self.api.overwrites(prototype, at) {
-                outputs.push((parameter.ty, arguments[at].clone()));
-            } else if self.takes_over(prototype, at, std::mem::take(&mut is_first_object)) {
-                let is_scoped = |cleanup: &Cleanup| self.api.program.functions[cleanup.function].name.contains('~');
-                self.client.cleanups.retain(|cleanup| cleanup.arguments[0] != arguments[at] || is_scoped(cleanup));
-                self.is_subject_dead |= self.subject.as_ref().is_some_and(|subject| subject.1 == arguments[at]);
-            }
-        }
-
-        let result = self.result_variable(prototype)?;
-        let success = success_of(self.api.program, prototype);
-        if prototype.returns_in_memory {
-            let shift = |argument: &mut Argument| {
-                if let Argument::LengthOf(at) = argument {
-                    *at += 1
-                }
-            };
-            arguments.iter_mut().for_each(shift);
-            arguments.insert(0, Argument::AddressOf(result?));
-        }
-        let stored = result.filter(|_| !prototype.returns_in_memory);
-        self.client
-            .actions
-            .push(Action { effect: Effect::Call { function: prototype.id, result: stored, success }, arguments });
-        for (pointer, output) in outputs {
-            self.destroy_later(pointer, &output, prototype);
-        }
-        Some(result)
-    }
-
-    /// Whether the client may no longer own the object that it passes there. Any but the first may be put inside that.
-    fn takes_over(&self, prototype: &Prototype, at: usize, is_first_object: bool) -> bool {
-        let types = self.api.types;
-        let is_const = types.pointee(prototype.parameters[at].ty).is_some_and(|target| types.is_const(target));
-        let is_destroyed = names::destroys(prototype.name) && prototype.parameters.len() <= 2 && !prototype.is_method;
-        !is_const && (!is_first_object || is_destroyed) || self.api.usage(prototype, at).frees
-    }
-
-    /// `None` if a driver cannot hold such a result.
-    fn result_variable(&mut self, prototype: &Prototype) -> Option<Option<usize>> {
-        let (types, function) = (self.api.types, &self.api.program.functions[prototype.id]);
-        let name = match types.bare(prototype.result) {
-            SourceType::Void | SourceType::Reference { .. } => return Some(None),
-            SourceType::Record(_) if self.api.program.units[function.unit?].is_cpp && prototype.returns_in_memory => {
-                return None;
-            }
-            SourceType::Other { .. } => return None,
-            SourceType::Int { .. } | SourceType::Enum { .. } | SourceType::Bool => "status".to_owned(),
-            _ => types.object_name(prototype.result).map_or("result".to_owned(), str::to_lowercase),
-        };
-        let variable = self.variable(name.rsplit("::").next()?, prototype.result);
-        let size = &mut self.client.variables[variable].size;
-        if function.signature.results.len() > 1 {
-            *size = (*size).max(8 * function.signature.results.len() as u64);
-        }
-        Some(Some(variable))
-    }
-
-    pub(super) fn variable(&mut self, name: &str, ty: TypeId) -> usize {
-        self.client.variables.push(Variable { name: name.to_owned(), ty, size: self.api.types.size(ty) });
-        self.client.variables.len() - 1
     }
 }

@@ -3,6 +3,7 @@
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashSet;
 
+use super::names;
 use super::prototype::Prototype;
 use super::types::Types;
 use crate::finding::Success;
@@ -14,9 +15,21 @@ const DEPTH: usize = 3;
 pub(super) fn success_of(program: &Program, prototype: &Prototype) -> Success {
     match Types(program).bare(prototype.result) {
         SourceType::Pointer(_) | SourceType::Bool => Success::NonZero,
+        SourceType::Enum { values, .. }
+            if values.iter().any(|(name, value)| *value == 0 && names::is_success(name)) =>
+        {
+            Success::Zero
+        }
         SourceType::Int { .. } | SourceType::Enum { .. } => integer_success(program, prototype.id),
         _ => Success::Always,
     }
+}
+
+/// Whether a function that finds nothing says so. One that only indexes an array has no way to.
+pub(super) fn may_return_null(program: &Program, function: FuncId) -> bool {
+    let mut results = Results::default();
+    results.gather(program, function, 0, DEPTH);
+    !results.constants.is_empty() || !results.has_computed
 }
 
 /// Negative numbers are errors. Otherwise success is what is returned behind the most checks.
@@ -40,12 +53,14 @@ struct Results {
     /// Each with how many branches every path to it passes, and its line.
     constants: Vec<((usize, u32), i64)>,
     has_others: bool,
+    /// One of the others is more than the contents of a field.
+    has_computed: bool,
 }
 
 impl Results {
     fn gather(&mut self, program: &Program, function: FuncId, checks_before: usize, depth: usize) {
         let Some(body) = program.functions[function].body.as_ref().filter(|_| depth > 0) else {
-            self.has_others = true;
+            (self.has_others, self.has_computed) = (true, true);
             return;
         };
         let checks = checks_before_blocks(body);
@@ -77,12 +92,17 @@ impl Results {
                 Some(&Op::Select { then, otherwise, .. }) => pending.extend([(at, otherwise), (at, then)]),
                 Some(Op::Call(call)) => match call.callee {
                     Operand::Function(callee) => self.gather(program, callee, checks, depth - 1),
-                    _ => self.has_others = true,
+                    _ => (self.has_others, self.has_computed) = (true, true),
                 },
-                _ => self.has_others = true,
+                Some(&Op::Load { address, field: Some(_), .. }) if !is_element(body, address) => self.has_others = true,
+                _ => (self.has_others, self.has_computed) = (true, true),
             }
         }
     }
+}
+
+fn is_element(body: &Body, address: Operand) -> bool {
+    body.insts.iter().any(|inst| matches!(inst.op, Op::Index { to, .. } if Operand::Reg(to) == address))
 }
 
 /// The fewest branches on a path to each block. Blocks are in reverse postorder, so one pass does.

@@ -1,6 +1,12 @@
 //! Questions about source types, and their spelling in a driver.
 
+use crate::finding::Container;
 use crate::ir::{Program, Record, RecordKind, SourceType, TypeId};
+
+const STRING: &str = "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >";
+const STRING_VIEW: &str = "std::basic_string_view<char, std::char_traits<char> >";
+pub(super) const INPUT_STREAM: &str = "std::basic_istream<char, std::char_traits<char> >";
+pub(super) const OUTPUT_STREAM: &str = "std::basic_ostream<char, std::char_traits<char> >";
 
 #[derive(Clone, Copy)]
 pub(super) struct Types<'p>(pub(super) &'p Program);
@@ -19,7 +25,18 @@ impl<'p> Types<'p> {
     }
 
     pub(super) fn size(self, ty: TypeId) -> u64 {
-        SourceType::size_of(ty, &self.0.types)
+        // Debug information may only declare a class of the standard library.
+        match self.container(ty) {
+            Some(Container::String) => 32,
+            Some(Container::StringView) => 16,
+            _ if self.is_vector(ty) => SourceType::size_of(ty, &self.0.types).max(24),
+            _ => SourceType::size_of(ty, &self.0.types),
+        }
+    }
+
+    /// `value` as a variable of this integer type holds it.
+    pub(super) fn bits(self, value: i64, ty: TypeId) -> u64 {
+        value as u64 & u64::MAX >> (64 - 8 * self.size(ty).clamp(1, 8))
     }
 
     pub(super) fn is_const(self, ty: TypeId) -> bool {
@@ -51,7 +68,7 @@ impl<'p> Types<'p> {
         }
     }
 
-    fn innermost_typedef(self, ty: TypeId) -> Option<&'p str> {
+    pub(super) fn innermost_typedef(self, ty: TypeId) -> Option<&'p str> {
         let name = |ty| match &self.0.types[ty] {
             SourceType::Typedef { name, .. } => Some(name.as_str()),
             _ => None,
@@ -71,6 +88,63 @@ impl<'p> Types<'p> {
         }
     }
 
+    /// The same for a record that is passed by value, too.
+    pub(super) fn kind_of(self, ty: TypeId) -> Option<&'p str> {
+        match self.record(ty) {
+            Some(record) if record.name.is_empty() => self.innermost_typedef(ty),
+            Some(record) => Some(&record.name),
+            None => self.object_name(ty),
+        }
+    }
+
+    /// What a parameter of this type gives the function: what it refers to, or itself.
+    pub(super) fn passed(self, ty: TypeId) -> TypeId {
+        self.pointee(ty).unwrap_or(ty)
+    }
+
+    pub(super) fn points_to_const(self, ty: TypeId) -> bool {
+        self.pointee(ty).is_some_and(|target| self.is_const(target))
+    }
+
+    pub(super) fn is_function_pointer(self, ty: TypeId) -> bool {
+        self.pointee(ty).is_some_and(|target| matches!(self.bare(target), SourceType::Function { .. }))
+    }
+
+    pub(super) fn is_untyped_pointer(self, ty: TypeId) -> bool {
+        self.pointee(ty).is_some_and(|target| *self.bare(target) == SourceType::Void)
+    }
+
+    /// Whether `test` holds for `ty` or for anything that lies in it.
+    pub(super) fn contains(self, ty: TypeId, test: &dyn Fn(TypeId) -> bool) -> bool {
+        test(ty)
+            || match self.bare(ty) {
+                SourceType::Record(record) => record.members.iter().any(|member| self.contains(member.ty, test)),
+                SourceType::Array { element, .. } => self.contains(*element, test),
+                _ => false,
+            }
+    }
+
+    /// The standard container that `ty` is, if a client can fill one with input.
+    pub(super) fn container(self, ty: TypeId) -> Option<Container> {
+        let name = match self.record(ty)?.name.as_str() {
+            STRING => return Some(Container::String),
+            STRING_VIEW => return Some(Container::StringView),
+            name => vector_element(name)?,
+        };
+        let element_size = match name.trim_start_matches("unsigned ").trim_start_matches("signed ") {
+            "char" => 1,
+            "short" => 2,
+            "int" => 4,
+            "long" | "long long" => 8,
+            _ => return None,
+        };
+        Some(Container::Vector { element_size, is_signed: !name.starts_with("unsigned") })
+    }
+
+    pub(super) fn is_vector(self, ty: TypeId) -> bool {
+        self.record(ty).is_some_and(|record| vector_element(&record.name).is_some())
+    }
+
     /// Declares `name` as a `ty` that can be written to. With an empty `name`, it spells the type.
     pub(super) fn declare(self, ty: TypeId, name: &str, is_cpp: bool) -> String {
         match self.0.types[ty] {
@@ -88,20 +162,26 @@ impl<'p> Types<'p> {
             SourceType::Enum { name, .. } if name.is_empty() => "int".to_owned(),
             SourceType::Enum { name, .. } => tagged("enum", name),
             SourceType::Record(Record { kind: RecordKind::Union, name, .. }) => tagged("union", name),
-            SourceType::Record(record) => tagged("struct", &record.name),
+            SourceType::Record(record) => tagged("struct", &as_written(&record.name)),
             // A C++ typedef's name lacks its scope, and a record's or an enumeration's has it.
             SourceType::Typedef { target, .. } if is_cpp && !self.is_anonymous(*target) => {
                 return self.spell(*target, declarator, is_cpp);
             }
             SourceType::Typedef { name, .. } => name.clone(),
             SourceType::Const(target) if self.pointee(*target).is_some() => {
-                return self.spell(*target, declarator, is_cpp);
+                return self.spell(*target, &format!("const {declarator}"), is_cpp);
             }
             SourceType::Const(target) => return format!("const {}", self.spell(*target, declarator, is_cpp)),
             SourceType::Pointer(target) | SourceType::Reference { target, .. } => {
                 let binds_tighter =
                     matches!(self.0.types[*target], SourceType::Array { .. } | SourceType::Function { .. });
-                let declarator = if binds_tighter { format!("(*{declarator})") } else { format!("*{declarator}") };
+                let sign = match self.0.types[ty] {
+                    SourceType::Reference { is_rvalue: true, .. } => "&&",
+                    SourceType::Reference { .. } => "&",
+                    _ => "*",
+                };
+                let declarator =
+                    if binds_tighter { format!("({sign}{declarator})") } else { format!("{sign}{declarator}") };
                 return self.spell(*target, &declarator, is_cpp);
             }
             SourceType::Array { element, length } => {
@@ -118,4 +198,20 @@ impl<'p> Types<'p> {
     fn is_anonymous(self, ty: TypeId) -> bool {
         matches!(&self.0.types[ty], SourceType::Record(Record { name, .. }) | SourceType::Enum { name, .. } if name.is_empty())
     }
+}
+
+fn vector_element(class: &str) -> Option<&str> {
+    let arguments = class.strip_prefix("std::vector<")?;
+    let elements = arguments.match_indices(", std::allocator<").map(|(at, comma)| (&arguments[..at], at + comma.len()));
+    elements.into_iter().find(|&(element, rest)| arguments[rest..].starts_with(element)).map(|(element, _)| element)
+}
+
+/// A class's name without the arguments that the standard library supplies.
+fn as_written(class: &str) -> String {
+    if let Some(element) = vector_element(class).map(as_written) {
+        return format!("std::vector<{element}{}>", if element.ends_with('>') { " " } else { "" });
+    }
+    let names =
+        [(STRING, "string"), (STRING_VIEW, "string_view"), (INPUT_STREAM, "istream"), (OUTPUT_STREAM, "ostream")];
+    names.iter().find(|(full, _)| *full == class).map_or_else(|| class.to_owned(), |(_, short)| format!("std::{short}"))
 }

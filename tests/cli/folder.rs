@@ -61,6 +61,7 @@ impl Folder {
         let mut command = Command::new("sh");
         let path = format!("{}:{}", HABEAS.trim_end_matches("/habeas"), std::env::var("PATH").unwrap());
         command.args(["-c", script]).env("PATH", path).current_dir(self.0.path());
+        command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
         command
     }
 

@@ -6,6 +6,7 @@ mod batch;
 mod bench;
 mod bundles;
 mod commands;
+mod drivers;
 mod folder;
 mod formats;
 mod hostile;

@@ -4,21 +4,23 @@ use serde_json::json;
 
 use crate::folder::{BUGGY, Folder};
 
-/// The verdict and reason that `habeas triage` gives a warning of `kind` on the line of `lib/a.c` marked `HERE`.
+/// The verdict and reason that `habeas triage` gives a warning of `kind` on the line of a library marked `HERE`.
+/// A source that has `::` in it is C++.
 fn verdict(kind: &str, source: &str) -> String {
     let line = source.lines().position(|line| line.contains("HERE")).unwrap() + 1;
-    let place = json!({"physicalLocation": {"artifactLocation": {"uri": "a.c"}, "region": {"startLine": line}}});
+    let name = if source.contains("::") { "a.cpp" } else { "a.c" };
+    let place = json!({"physicalLocation": {"artifactLocation": {"uri": name}, "region": {"startLine": line}}});
     let report =
         json!({"runs": [{"results": [{"ruleId": kind, "message": {"text": "warning"}, "locations": [place]}]}]});
     let source =
         format!("#include <assert.h>\n#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n#line 1\n{source}");
-    let folder = Folder::with(&[("lib/a.c", &source), ("report.sarif", &report.to_string())]);
+    let folder = Folder::with(&[(&format!("lib/{name}"), &source), ("report.sarif", &report.to_string())]);
     folder.run("habeas triage report.sarif lib || test $? = 1", 0);
     folder.rows("habeas-out/findings.csv", &["verdict", "reason"]).remove(0)
 }
 
 #[track_caller]
-fn expect_verdict(kind: &str, source: &str, expected: &str, because: &str) {
+pub(crate) fn expect_verdict(kind: &str, source: &str, expected: &str, because: &str) {
     let verdict = verdict(kind, source);
     assert!(verdict.starts_with(expected) && verdict.contains(because), "{verdict}");
 }

@@ -1,5 +1,6 @@
 //! The C++ runtime, and the parts of libstdc++ that have no bodies in its headers.
 
+mod arguments;
 mod containers;
 mod exceptions;
 mod istream;

@@ -82,7 +82,7 @@ impl Machine<'_> {
         Ok(())
     }
 
-    fn construct_stream(&mut self, object: u64, file: Value) -> Step<()> {
+    pub(super) fn construct_stream(&mut self, object: u64, file: Value) -> Step<()> {
         /// Where a vtable holds the distance to the virtual base.
         const BEFORE: u64 = 24;
         const DECIMAL_SKIPPING_SPACE: u64 = 0x1002;

@@ -51,8 +51,8 @@ impl<'a> Machine<'a> {
             Operand::Function(function) => function,
             _ => {
                 let pointer = self.operand(&call.callee);
-                if let Some(method) = virtual_method(pointer.bits) {
-                    self.results = [method(self, &Arguments { symbol: "", values: &arguments })?].into_iter().collect();
+                if let Some(result) = self.call_outside(pointer, &arguments) {
+                    self.results = [result?].into_iter().collect();
                     self.finish_call();
                     return Ok(());
                 }
@@ -80,8 +80,19 @@ impl<'a> Machine<'a> {
     }
 
     pub(in crate::exec) fn call_pointer(&mut self, pointer: Value, arguments: &[Value]) -> Step {
+        if let Some(result) = self.call_outside(pointer, arguments) {
+            return result;
+        }
         let function = self.callee(pointer)?;
         self.call(function, arguments)
+    }
+
+    /// Calls what `pointer` refers to, if that is libstdc++'s or a client's and so no function of the program.
+    fn call_outside(&mut self, pointer: Value, values: &[Value]) -> Option<Step> {
+        match virtual_method(pointer.bits) {
+            Some(method) => Some(method(self, &Arguments { symbol: "", values })),
+            None => self.call_back(pointer.bits, values),
+        }
     }
 
     fn callee(&mut self, pointer: Value) -> Step<FuncId> {

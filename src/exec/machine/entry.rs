@@ -1,10 +1,10 @@
 //! Starts a run: the arguments of `main`, or a client's calls.
 
-use super::{Halt, Machine, Step, Text};
+use super::{Machine, Step};
 use crate::exec::input::{Input, Source, SourceId, Unknown};
 use crate::exec::memory::Storage;
 use crate::exec::value::Value;
-use crate::finding::{Action, Argument, Client, Effect, Entry, Success, Witness};
+use crate::finding::{Argument, Callback, Client, Entry, Witness};
 use crate::ir::{CompareOp, FuncId};
 use crate::smt::BinOp;
 
@@ -63,117 +63,6 @@ impl Machine<'_> {
         self.static_text(&text)
     }
 
-    fn run_client(&mut self, client: &Client) -> Step<()> {
-        let variables = client.variables.iter();
-        let variables: Vec<u64> = variables.map(|it| self.memory.allocate_zeroed(it.size, Storage::Static)).collect();
-        let mut done = 0;
-        for (step, action) in client.actions.iter().enumerate() {
-            self.record.step = step as u32;
-            match self.act(step, action, client, &variables) {
-                Ok(true) => done += 1,
-                Ok(false) | Err(Halt::Jumped) => break,
-                Err(Halt::Ended) => return Err(Halt::Ended),
-            }
-        }
-        for (step, cleanup) in (client.actions.len()..).zip(&client.cleanups).filter(|(_, it)| it.after < done) {
-            let widths = self.parameter_widths(cleanup.function);
-            let arguments = self.client_arguments(step, &cleanup.arguments, &widths, client, &variables)?;
-            self.call(cleanup.function, &arguments)?;
-        }
-        Ok(())
-    }
-
-    /// Whether the action succeeded.
-    fn act(&mut self, step: usize, action: &Action, client: &Client, variables: &[u64]) -> Step<bool> {
-        let widths = match &action.effect {
-            Effect::Call { function, .. } => self.parameter_widths(*function),
-            Effect::Fill { fields, .. } => fields.iter().map(|field| 8 * field.size.min(8) as u32).collect(),
-        };
-        let arguments = self.client_arguments(step, &action.arguments, &widths, client, variables)?;
-        let (function, result, success) = match &action.effect {
-            Effect::Call { function, result, success } => (*function, *result, *success),
-            Effect::Fill { variable, fields } => {
-                for (field, value) in fields.iter().zip(arguments) {
-                    self.set_field(variables[*variable], field.offset, value, field.size as u32)?;
-                }
-                return Ok(true);
-            }
-        };
-        let status = self.call(function, &arguments)?;
-        let types = &self.image.program.functions[function].signature.results;
-        if let Some(variable) = result {
-            for (offset, (value, ty)) in (0..).step_by(8).zip(self.results.clone().into_iter().zip(types)) {
-                let room = client.variables[variable].size.saturating_sub(offset) as u32;
-                self.set_field(variables[variable], offset, value, ty.bytes().min(room))?;
-            }
-        }
-        let width = types.first().map_or(64, |ty| ty.bits());
-        Ok(match success {
-            Success::Always => true,
-            Success::NonZero => self.decide_that(status, CompareOp::Ne, Value::ZERO, width),
-            Success::Zero => self.decide_that(status, CompareOp::Eq, Value::ZERO, width),
-            Success::NonNegative => self.decide_that(Value::ZERO, CompareOp::SLe, status, width),
-        })
-    }
-
-    fn parameter_widths(&self, function: FuncId) -> Vec<u32> {
-        let parameters = &self.image.program.functions[function].signature.parameters;
-        parameters.iter().map(|parameter| parameter.ty.bits().min(64)).collect()
-    }
-
-    fn client_arguments(
-        &mut self,
-        step: usize,
-        arguments: &[Argument],
-        widths: &[u32],
-        client: &Client,
-        variables: &[u64],
-    ) -> Step<Vec<Value>> {
-        let mut values = Vec::new();
-        for (position, argument) in arguments.iter().enumerate() {
-            let source = self.source(Source::parameter(step, position, argument));
-            let width = widths.get(position).copied().unwrap_or(64);
-            let value = match argument {
-                Argument::Number(_) => self.unknown(Unknown::Number { source, width }),
-                Argument::Choice { allowed, .. } => self.choice(source, width, allowed),
-                Argument::Fixed(bits) => Value::of(*bits),
-                Argument::FixedText(text) => self.text_object(&Text::literal(text), Storage::Static)?,
-                Argument::Text(_) => {
-                    let text = self.input_text(source);
-                    self.text_object(&text, Storage::Static)?
-                }
-                Argument::Bytes(_) => {
-                    let (bytes, length) = (self.input_bytes(source), self.unknown(Unknown::Length(source)));
-                    let may_vary = arguments.contains(&Argument::LengthOf(position));
-                    self.new_object(&bytes, if may_vary { length } else { Value::of(length.bits) }, Storage::Static)?
-                }
-                &Argument::LengthOf(other) => {
-                    let source = self.source(Source::parameter(step, other, &arguments[other]));
-                    let length = self.unknown(Unknown::Length(source));
-                    self.symbols.resize(length, width)
-                }
-                Argument::StandardInput => self.process.standard_stream(0),
-                Argument::StandardOutput => self.process.standard_stream(1),
-                &Argument::Value(index) => {
-                    self.field(variables[index], 0, client.variables[index].size.min(8) as u32)?
-                }
-                &Argument::AddressOf(index) => Value::of(variables[index]),
-            };
-            values.push(value);
-        }
-        Ok(values)
-    }
-
-    fn choice(&mut self, source: SourceId, width: u32, allowed: &[u64]) -> Value {
-        let value = self.unknown(Unknown::Number { source, width });
-        let is_allowed = allowed.iter().fold(Value::ZERO, |any, &one| {
-            let is_it = self.symbols.compare(CompareOp::Eq, value, Value::of(one), width);
-            self.symbols.or(any, is_it)
-        });
-        self.assume(is_allowed);
-        value
-    }
-
     /// The input that makes a run the same as `seed`'s.
     pub(in crate::exec) fn input_of(&mut self, seed: &Witness) -> Input {
         let mut input = Input::default();
@@ -197,7 +86,9 @@ impl Machine<'_> {
             Entry::Client(client) => {
                 for (source, argument) in parameters(client) {
                     match argument {
-                        Argument::Number(value) | Argument::Choice { value, .. } => give(source, None, Some(*value)),
+                        Argument::Number(value)
+                        | Argument::Choice { value, .. }
+                        | Argument::Callback(Callback { value, .. }) => give(source, None, Some(*value)),
                         Argument::Text(bytes) | Argument::Bytes(bytes) => give(source, Some(bytes), None),
                         _ => {}
                     }
@@ -221,7 +112,9 @@ impl Machine<'_> {
                 for (source, argument) in parameters(client) {
                     let source = sources.id(source);
                     match argument {
-                        Argument::Number(value) | Argument::Choice { value, .. } => *value = input.number(source),
+                        Argument::Number(value)
+                        | Argument::Choice { value, .. }
+                        | Argument::Callback(Callback { value, .. }) => *value = input.number(source),
                         Argument::Text(bytes) | Argument::Bytes(bytes) => *bytes = input.bytes(source).to_vec(),
                         _ => {}
                     }

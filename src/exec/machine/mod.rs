@@ -3,6 +3,7 @@
 mod access;
 mod arithmetic;
 mod calls;
+mod client;
 mod decisions;
 mod declared;
 mod entry;
@@ -32,7 +33,7 @@ use super::path::{Path, Way};
 use super::symbols::Symbols;
 use super::targets::Targets;
 use super::value::Value;
-use crate::finding::{Entry, InjectedFailure, Kind};
+use crate::finding::{Callback, Entry, InjectedFailure, Kind};
 use crate::ir::{Body, FuncId, InstId, Site};
 use crate::smt::{Term, Var};
 
@@ -92,6 +93,8 @@ pub(super) struct Record {
     pub stage: u32,
     /// The last of a client's actions that it started.
     pub step: u32,
+    /// The callbacks that a client has passed, each with its answer.
+    callbacks: Vec<(Callback, Value)>,
     /// How deep the call is that holds the watched resource or, if none is holding it, that lost it.
     pub holder_depth: usize,
     is_holding: bool,

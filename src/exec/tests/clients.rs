@@ -20,6 +20,7 @@ fn check_client(library: &str, arguments: &[Argument]) -> Vec<Vec<Argument>> {
             },
         ],
         cleanups: vec![Cleanup { after: 0, function: function("destroy"), arguments: vec![Argument::Value(0)] }],
+        repeated: None,
     };
     let witnesses = marked.check(Entry::Client(client)).into_iter().map(|witness| match witness.entry {
         Entry::Client(client) => client.actions[1].arguments[1..].to_vec(),

@@ -107,7 +107,7 @@ fn final_symbols(
 }
 
 fn renumber(unit: &mut Unit, renumbered: impl Fn(Symbol) -> Symbol) {
-    for constructor in &mut unit.constructors {
+    for constructor in unit.constructors.iter_mut().chain(&mut unit.destructors) {
         if let Symbol::Function(function) = renumbered(Symbol::Function(*constructor)) {
             *constructor = function;
         }

@@ -13,9 +13,17 @@ clang=${CLANG:-$(command -v clang-19 || echo clang)}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd -- "$(dirname -- "$0")"
+ls -- witness.ktest@@INPUTS@@ >/dev/null
 mkdir "$work/run"
 cp witness.ktest "$work"
 [ ! -d files ] || cp -R files/. "$work/run"
+
+# Runs Clang in the background, once a core is free.
+cores=$(nproc)
+compile() {
+    [ "$(jobs -pr | wc -l)" -lt "$cores" ] || wait -n || true
+    { "$clang" "$@" || touch "$work/failed"; } &
+}
 
 # shellcheck disable=SC2054
 sanitize=(@@SANITIZE@@)
@@ -30,9 +38,10 @@ confine+=(--bind "$work" /work --chdir /work/run)
 "${confine[@]}" true
 
 symbolizer=$("$clang" -print-prog-name=llvm-symbolizer)
+status=0
 timeout 60 "${confine[@]}" env -i -- {A,M}SAN_SYMBOLIZER_PATH="$symbolizer" \
     @@VARIABLES@@ \
-    @@COMMAND@@ <@@STDIN@@ >/dev/null 2>&1 || true
+    @@COMMAND@@ <@@STDIN@@ >/dev/null 2>&1 || status=$?
 
 report=$(find "$work" -maxdepth 1 -type f -name 'log.*' -exec cat {} + | tr -d '\000-\010\013-\037\177')
 printf '%s\n' "$report"
@@ -42,5 +51,9 @@ export title=@@TITLE@@ name=@@FUNCTION@@
 [ -x "$symbolizer" ] || name=' '
 if awk -v RS= 'index($0, ENVIRON["title"]) && index($0, ENVIRON["name"]) { n++ } END { exit !n }' <<<"$report"; then
     exit 1
+fi
+if [ "$status" = 124 ]; then
+    echo 'The run did not end in time, which shows nothing.' >&2
+    exit 2
 fi
 echo 'The fault did not happen.'
