@@ -1,8 +1,11 @@
 //! Pinpoint's summaries, for comparison: each stores its whole conditions, and each call site has a clone of them.
 
+use std::sync::Arc;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{CallId, Definition, Graph, ObjectId, Region, Variable};
+use crate::ir::FuncId;
 use crate::smt::{Label, Node, Term, Var};
 
 /// Clones double with each level of calls. Past this many nodes in one function, the rest is cloned by each query.
@@ -12,10 +15,10 @@ const FIRST_CLONED_OBJECT: usize = 1 << 20;
 
 impl Graph {
     /// Defines each import that the summary or `roots` depend on by a clone of what the callee has stored.
-    pub fn store_conditions(&mut self, mut roots: Vec<Term>) {
+    pub fn store_conditions(&mut self, mut roots: Vec<Term>, callees: &FxHashMap<FuncId, Arc<Graph>>) {
         self.summary.visit_terms(&mut |term| roots.push(*term));
         let (own_variables, limit) = (self.variables.len(), self.terms.len() + MOST_STORED);
-        let mut cloner = Cloner { graph: self, clones: FxHashMap::default(), limit, objects: 0 };
+        let mut cloner = Cloner { graph: self, callees, clones: FxHashMap::default(), limit, objects: 0 };
         let mut seen = FxHashSet::default();
         while let Some(term) = roots.pop() {
             match cloner.graph.terms.node(term) {
@@ -31,6 +34,7 @@ impl Graph {
 
 struct Cloner<'a> {
     graph: &'a mut Graph,
+    callees: &'a FxHashMap<FuncId, Arc<Graph>>,
     clones: FxHashMap<(CallId, Term), Term>,
     limit: usize,
     objects: usize,
@@ -42,8 +46,8 @@ impl Cloner<'_> {
         let Variable { definition, fact, .. } = self.graph.variables[var];
         let meaning = match definition {
             Definition::Import { call, term } => {
-                let callee = self.graph.calls[call].callee.clone();
-                let clone = self.clone_at(call, &callee, term);
+                let callee = &self.callees[&self.graph.calls[call].callee];
+                let clone = self.clone_at(call, callee, term);
                 self.graph.variables[var].definition = Definition::Alias(clone);
                 clone
             }

@@ -16,13 +16,15 @@ use crate::ir::{FieldId, FuncId, GlobalId, Site, SlotId};
 use crate::library::{self, Family, SinkKind};
 use crate::smt::{Label, Node, Term, Terms, Var};
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Graph {
     pub function: FuncId,
     pub terms: Terms,
     pub variables: Vec<Variable>,
     pub inputs: IndexVec<InputId, Input>,
     pub calls: IndexVec<CallId, CallInstance>,
+    /// The graph that its calls of itself use.
+    pub(super) inner: Option<Arc<Graph>>,
     /// The functions that it may call without using their summaries. Sorted.
     pub(super) abstract_callees: Vec<FuncId>,
     pub(super) origins: Vec<Origin>,
@@ -39,6 +41,32 @@ impl Graph {
     pub(super) fn input_of(&self, term: Term) -> Option<InputId> {
         let Node::Var(var) = self.terms.node(term) else { return None };
         if let Definition::Input(input) = self.variable(var).definition { Some(input) } else { None }
+    }
+
+    /// The graph whose summary `call` used, given every function's graph.
+    pub fn callee<'a>(&'a self, call: CallId, graphs: &dyn Fn(FuncId) -> Option<&'a Graph>) -> &'a Graph {
+        let callee = self.calls[call].callee;
+        let graph = if callee == self.function { self.inner.as_deref() } else { graphs(callee) };
+        graph.expect("a summary comes from a graph")
+    }
+
+    /// Roughly how much memory it takes.
+    pub fn bytes(&self) -> usize {
+        const TERM: usize = 24;
+        const LINK: usize = 48;
+        let (origins, effects) = (&self.origins[..], &self.summary.effects[..]);
+        let trails = origins.iter().map(|origin| &origin.trail).chain(effects.iter().map(|effect| &effect.trail));
+        let calls = self.calls.iter().map(|call| size_of_val(call) + 8 * (call.actuals.len() + call.objects.len()));
+        size_of::<Graph>()
+            + TERM * self.terms.len()
+            + size_of_val(&self.variables[..])
+            + size_of_val(&self.inputs.raw[..])
+            + size_of_val(origins)
+            + size_of_val(effects)
+            + size_of_val(&self.summary.outputs[..])
+            + LINK * trails.flat_map(Trail::sites).count()
+            + calls.sum::<usize>()
+            + self.inner.as_ref().map_or(0, |inner| inner.bytes())
     }
 
     pub fn calls_blindly(&self, callee: FuncId) -> bool {
@@ -195,8 +223,8 @@ impl Taint {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct CallInstance {
     pub site: Site,
-    #[serde(with = "super::stored::callee")]
-    pub callee: Arc<Graph>,
+    /// A graph does not hold its callees' graphs, so that each can leave memory on its own.
+    pub callee: FuncId,
     pub condition: Term,
     /// The caller's value for each of the callee's inputs, sorted. An input that is missing is unknown.
     pub actuals: Vec<(InputId, Term)>,

@@ -1,6 +1,9 @@
 //! A graph that can still be searched, and the compaction that makes it cheap to keep.
 
+use std::sync::Arc;
+
 use index_vec::IndexVec;
+use rustc_hash::FxHashMap;
 
 use super::summary::Summary;
 use super::{CallId, CallInstance, Definition, Graph, Input, Use, Values};
@@ -15,6 +18,8 @@ pub struct Draft {
     pub uses: Vec<Use>,
     /// The function was too large to follow all its calls and loops.
     pub was_cut: bool,
+    /// The graphs whose summaries it used.
+    pub applied: FxHashMap<FuncId, Arc<Graph>>,
     pub(super) calls: IndexVec<CallId, CallInstance>,
     pub(super) abstract_callees: Vec<FuncId>,
     pub(super) summary: Summary,
@@ -24,13 +29,14 @@ impl Draft {
     /// Drops every node that neither callers nor `kept` can reach, and renumbers `kept`.
     pub fn finish(self, mut kept: Vec<&mut Term>) -> Graph {
         let Values { terms, variables, origins, inputs, pointers, .. } = self.values;
-        let Draft { function, calls, abstract_callees, summary, .. } = self;
+        let Draft { function, mut applied, calls, abstract_callees, summary, .. } = self;
         let mut graph = Graph {
             function,
             terms,
             variables,
             inputs,
             calls,
+            inner: applied.remove(&function),
             abstract_callees,
             origins,
             pointers: Vec::new(),

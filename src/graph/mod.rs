@@ -10,7 +10,6 @@ mod draft;
 mod matching;
 mod naming;
 mod spec;
-mod stored;
 mod summary;
 mod trail;
 mod values;

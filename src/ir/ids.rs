@@ -7,7 +7,7 @@ use super::detach::{self, Mention, Table};
 /// Ids of the whole program's tables. They shift when the program is edited, so they are serialised through [`detach`].
 macro_rules! program_ids {
     ($($name:ident in $table:ident,)*) => {$(
-        #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
         pub struct $name(u32);
 
         impl $name {

@@ -23,7 +23,7 @@ pub(super) struct Shelf<'a> {
     schedule: Schedule,
     engine: Engine,
     store: &'a Store,
-    /// A function has at most one graph in memory, which its callers' graphs share. A thread that holds a function's
+    /// A function has at most one graph in memory. A thread that holds a function's
     /// lock takes only those of functions that precede it.
     graphs: IndexVec<FuncId, Mutex<Result<Weak<Graph>, String>>>,
     kept: Mutex<Kept>,
@@ -91,7 +91,7 @@ impl<'a> Shelf<'a> {
         if let Some(graph) = slot.as_ref()?.upgrade() {
             return Ok(graph);
         }
-        let made = guarded(|| self.load(function).unwrap_or_else(|| self.build(function).0));
+        let made = guarded(|| self.get(self.keys.graph(function)).unwrap_or_else(|| self.build(function).0));
         *slot = made.as_ref().map(Arc::downgrade).map_err(String::clone);
         drop(slot);
         made.inspect(|graph| self.keep(graph))
@@ -114,12 +114,6 @@ impl<'a> Shelf<'a> {
         self.kept.lock().expect("nothing panics under the lock").spills
     }
 
-    fn load(&self, function: FuncId) -> Option<Arc<Graph>> {
-        let (graph, inner): (Graph, Option<Graph>) = self.get(self.keys.graph(function))?;
-        let inner = inner.and_then(|inner| inner.join(&self.callees(function, None)));
-        graph.join(&self.callees(function, inner))
-    }
-
     fn build(&self, function: FuncId) -> (Arc<Graph>, Searched) {
         let (context, program) = (&self.context, self.context.program);
         // Recursion is unrolled twice: the inner graph's own recursive calls are abstract.
@@ -135,7 +129,7 @@ impl<'a> Shelf<'a> {
         if is_subject {
             self.put(self.search_key(function), &searched);
         }
-        self.put(self.keys.graph(function), &(&graph, graph.inner()));
+        self.put(self.keys.graph(function), &graph);
         (Arc::new(graph), searched)
     }
 

@@ -7,9 +7,9 @@ use std::sync::LazyLock;
 use super::Settings;
 
 /// What one thread may need for Clang, or for a large function's graph.
-const FOR_A_THREAD: u64 = 512;
+const FOR_A_THREAD: u64 = 256;
 /// More graphs than this in memory save little time.
-const MOST_FOR_GRAPHS: u64 = 768;
+const MOST_FOR_GRAPHS: u64 = 512;
 
 /// The settings' limit, or else what was available when it was first asked for.
 pub(super) fn limit(settings: &Settings) -> u64 {

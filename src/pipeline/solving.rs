@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use index_vec::IndexVec;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use typed_arena::Arena;
 
@@ -119,6 +120,7 @@ impl<'a> Solver<'a> {
 
     fn solve_group(&self, graph: &Graph, group: &[Flow]) -> Solved {
         let (context, grounds, in_use) = (&self.shelf.context, RefCell::new(BTreeSet::new()), Arena::new());
+        let known = RefCell::new(FxHashMap::default());
         let graphs = Graphs {
             program: context.program,
             callers: &|function| {
@@ -126,8 +128,10 @@ impl<'a> Solver<'a> {
                 context.calls.callers(function)
             },
             graph: &|function| {
-                grounds.borrow_mut().insert(Ground::Graph(function));
-                Some(&**in_use.alloc(self.shelf.graph(function).ok()?))
+                *known.borrow_mut().entry(function).or_insert_with(|| {
+                    grounds.borrow_mut().insert(Ground::Graph(function));
+                    Some(&**in_use.alloc(self.shelf.graph(function).ok()?))
+                })
             },
             effort: self.settings.budgets.solving.get(),
             engine: self.settings.engine,

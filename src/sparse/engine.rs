@@ -20,9 +20,10 @@ pub enum Engine {
 impl Engine {
     /// The graph that is kept of `draft`, to which `flows` then refer.
     pub fn finish(self, draft: Draft, flows: &mut Flows) -> Graph {
+        let callees = (self == Engine::Pinpoint).then(|| draft.applied.clone());
         let mut graph = draft.finish(flows.terms());
-        if self == Engine::Pinpoint {
-            graph.store_conditions(flows.terms().into_iter().map(|term| *term).collect());
+        if let Some(callees) = callees {
+            graph.store_conditions(flows.terms().into_iter().map(|term| *term).collect(), &callees);
         }
         graph
     }

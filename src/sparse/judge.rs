@@ -8,7 +8,7 @@ use super::route::Route;
 use super::slice::{FrameId, Instance, Slice};
 use super::{Engine, Flow, Standing};
 use crate::finding::Guess;
-use crate::graph::{Definition, Graph, Input};
+use crate::graph::{CallInstance, Definition, Graph, Input};
 use crate::ir::{FuncId, Program, Site, Type};
 use crate::smt::{Term, Var};
 
@@ -24,7 +24,7 @@ const MOST_REPORTS: usize = 3;
 /// Every function's graph, and what links them.
 pub struct Graphs<'a> {
     pub program: &'a Program,
-    /// Solving learns of functions above the flow's own only through these two, so a cache can tell what it rests on.
+    /// Solving learns of other functions only through these two, so a cache can tell what it rests on.
     pub callers: &'a dyn Fn(FuncId) -> &'a [FuncId],
     pub graph: &'a dyn Fn(FuncId) -> Option<&'a Graph>,
     /// How many times the usual work a group of flows gets.
@@ -84,7 +84,8 @@ pub fn judge<'a>(graphs: &'a Graphs<'a>, graph: &'a Graph, group: &'a [Flow], ta
         [FIRM_BUDGET, GUESS_BUDGET].map(|usual| usual.scaled(graphs.effort, graphs.engine));
     let mut is_firm = group.iter().any(|flow| flow.standing.starts_firm());
     let route = Route::of(group);
-    let mut query = Query::new(graph, if is_firm { firm_budget } else { guess_budget }, route);
+    let mut query =
+        Query::new(Slice::new(graph, graphs.graph), if is_firm { firm_budget } else { guess_budget }, route);
     for flow in group {
         if let Standing::Unproved(value) = flow.standing {
             query.slice.open(&[(Slice::FIRST, value)], OPENED_IN_VALUE);
@@ -168,7 +169,11 @@ impl<'a> Climb<'a, '_> {
             let outer = (graphs.graph)(caller);
             has_unseen_callers |= outer.is_none_or(|outer| outer.calls_blindly(graph.function));
             let Some(outer) = outer else { continue };
-            for (id, call) in outer.calls.iter_enumerated().filter(|(_, call)| std::ptr::eq(&*call.callee, graph)) {
+            // A made-up client goes by the name of a function, but that function's callers do not call it.
+            let is_of_graph = |id, call: &CallInstance| {
+                call.callee == graph.function && std::ptr::eq(outer.callee(id, graphs.graph), graph)
+            };
+            for (id, call) in outer.calls.iter_enumerated().filter(|&(id, call)| is_of_graph(id, call)) {
                 let outer_frame = self.query.slice.enter_caller(frame, outer, id);
                 self.goal.all.push((outer_frame, call.condition));
                 self.calls.push(call.site);

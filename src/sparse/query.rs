@@ -93,8 +93,8 @@ pub(super) enum Provenance {
 }
 
 impl<'a> Query<'a> {
-    pub(super) fn new(graph: &'a Graph, budget: Budget, route: Route) -> Query<'a> {
-        Query { slice: Slice::new(graph), budget, route, older: Vec::new(), model: Model::new() }
+    pub(super) fn new(slice: Slice<'a>, budget: Budget, route: Route) -> Query<'a> {
+        Query { slice, budget, route, older: Vec::new(), model: Model::new() }
     }
 
     pub(super) fn is_spent(&self) -> bool {

@@ -10,7 +10,7 @@ use index_vec::IndexVec;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::graph::{CallId, CallInstance, Definition, Graph, ObjectId, Region, Variable};
-use crate::ir::Site;
+use crate::ir::{FuncId, Site};
 use crate::smt::{BinOp, Node, Term, Terms, Var};
 
 /// A node that is made of no more nodes than this is cloned without being opened.
@@ -25,6 +25,7 @@ pub(super) type Instance = (FrameId, Term);
 
 pub(super) struct Slice<'a> {
     pub(super) terms: Terms,
+    graphs: &'a dyn Fn(FuncId) -> Option<&'a Graph>,
     frames: IndexVec<FrameId, Frame<'a>>,
     /// What each of the slice's variables stands for.
     variables: Vec<Instance>,
@@ -48,9 +49,10 @@ impl<'a> Slice<'a> {
     /// The frame of the function that the flow was found in.
     pub(super) const FIRST: FrameId = FrameId::from_raw_unchecked(0);
 
-    pub(super) fn new(graph: &'a Graph) -> Slice<'a> {
+    pub(super) fn new(graph: &'a Graph, graphs: &'a dyn Fn(FuncId) -> Option<&'a Graph>) -> Slice<'a> {
         Slice {
             terms: Terms::new(),
+            graphs,
             frames: vec![Frame { graph, caller: None, callees: Vec::new() }].into(),
             variables: Vec::new(),
             numbers: FxHashMap::default(),
@@ -120,7 +122,7 @@ impl<'a> Slice<'a> {
     pub(super) fn weight(&self, node: Instance) -> u32 {
         let graph = self.graph(node.0);
         match self.variable(node).map(|variable| (variable.definition, variable.fact)) {
-            Some((Definition::Import { call, term }, _)) => graph.calls[call].callee.terms.size(term),
+            Some((Definition::Import { call, term }, _)) => graph.callee(call, self.graphs).terms.size(term),
             Some((Definition::Alias(term), _) | (_, term)) => graph.terms.size(term),
             None => graph.terms.size(node.1),
         }
@@ -259,9 +261,9 @@ impl<'a> Slice<'a> {
         if let Some(&(_, known)) = self.frames[frame].callees.iter().find(|callee| callee.0 == call) {
             return known;
         }
-        let instance = &self.graph(frame).calls[call];
-        let callee =
-            self.frames.push(Frame { graph: &instance.callee, caller: Some((frame, instance)), callees: Vec::new() });
+        let outer = self.graph(frame);
+        let (graph, instance) = (outer.callee(call, self.graphs), &outer.calls[call]);
+        let callee = self.frames.push(Frame { graph, caller: Some((frame, instance)), callees: Vec::new() });
         self.frames[frame].callees.push((call, callee));
         callee
     }

@@ -88,6 +88,7 @@ pub(super) struct Builder<'a> {
     values: Values,
     objects: IndexVec<ObjectId, ObjectFacts>,
     calls: IndexVec<CallId, CallInstance>,
+    applied: FxHashMap<FuncId, Arc<Graph>>,
     abstract_callees: BTreeSet<FuncId>,
     effects: Effects,
     lifted: Lifted,
@@ -141,6 +142,7 @@ impl<'a> Builder<'a> {
             values: Values::new(&context.program.numbers),
             objects: IndexVec::new(),
             calls: IndexVec::new(),
+            applied: FxHashMap::default(),
             abstract_callees: BTreeSet::new(),
             effects: Effects::default(),
             lifted: Lifted::default(),
@@ -172,9 +174,9 @@ impl<'a> Builder<'a> {
 
     fn into_draft(self, summary: Summary) -> Draft {
         let was_cut = self.is_over_budget();
-        let Builder { function, values, effects, calls, abstract_callees, .. } = self;
+        let Builder { function, values, effects, calls, applied, abstract_callees, .. } = self;
         let abstract_callees = abstract_callees.into_iter().collect();
-        Draft { function, values, uses: effects.uses, was_cut, calls, abstract_callees, summary }
+        Draft { function, values, uses: effects.uses, was_cut, calls, applied, abstract_callees, summary }
     }
 
     fn site(&self, inst: InstId) -> Site {

@@ -35,12 +35,13 @@ impl Builder<'_> {
         let condition = self.condition(Term::TRUE);
         let instance = CallInstance {
             site: site.site,
-            callee: callee.clone(),
+            callee: callee.function,
             condition,
             actuals: Vec::new(),
             objects: Vec::new(),
         };
         let call = self.calls.push(instance);
+        self.applied.insert(callee.function, callee.clone());
         let binding = &mut Binding {
             callee: &callee,
             site: site.site,
