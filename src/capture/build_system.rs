@@ -1,6 +1,7 @@
 //! Builds a copy of a folder with its own build system, in the sandbox.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
@@ -96,19 +97,20 @@ pub(super) fn build(folder: &Path, scripts: &[String], options: &Options) -> Res
     let commands = tree.join(".habeas-commands");
     // The work folder may have come with the project, and with a link by this name.
     fs::remove_file(&log).ok();
-    let (mut transcript, mut first_failure) = (Vec::new(), None);
+    let mut transcript = File::create_new(&log)?;
+    let mut first_failure = None;
     for (index, script) in scripts.iter().enumerate() {
         copy::tree(folder, &tree)?;
         // The project may have come with a link by this name.
         fs::remove_file(&commands).ok();
-        let outcome = sandbox.run(&Job {
+        let job = Job {
             read_only: vec![recorder.folder().to_owned()],
             environment: recorder.start(&commands, None)?,
             limits: Limits::BUILD,
             ..Job::new(["sh", "-c", script], &tree)
-        })?;
-        transcript.extend([format!("$ {script}\n").as_bytes(), &outcome.stdout, &outcome.stderr].concat());
-        fs::write(&log, &transcript)?;
+        };
+        writeln!(transcript, "$ {script}")?;
+        let outcome = sandbox.run_logged(&job, Some(&transcript))?;
 
         let steps = record::read(&commands)?;
         let failure = (outcome.ending != Ending::Exited(0)).then(|| describe_failure(&outcome, &log));

@@ -4,6 +4,7 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Mutex;
+use std::time::Instant;
 use std::{env, slice, thread};
 
 use anyhow::Result;
@@ -51,8 +52,7 @@ pub(super) fn run(arguments: Arguments) -> Result<Status> {
     let (static_only, search, baseline) = (*static_only, search.time(), baseline.as_deref());
     let batch = Batch { settings: &settings, out, static_only, search, baseline };
     if let Some(name) = &arguments.member {
-        batch.audit_member(settings.project(name)?)?;
-        return Ok(Status::Clean);
+        return audit_member(&batch, settings.project(name)?);
     }
     if arguments.shard.is_some() {
         return audit_here(&batch, &arguments);
@@ -69,6 +69,22 @@ pub(super) fn run(arguments: Arguments) -> Result<Status> {
     }
     audit::point_to_page(out);
     Ok(Status::of(&merged.summaries, &merged.findings))
+}
+
+/// What it prints is the project's log, which tells how far a failed audit came.
+fn audit_member(batch: &Batch, project: &ProjectSettings) -> Result<Status> {
+    let (start, latest) = (Instant::now(), Mutex::new(None));
+    let log = |step: &str| print(format!("{:8.1} s  {step}\n", start.elapsed().as_secs_f64()));
+    log("fetch, then wait for a share of the machine");
+    batch.audit_member(project, &|stage, _, _| {
+        let mut latest = latest.lock().expect("printing does not panic");
+        if *latest < Some(stage) {
+            *latest = Some(stage);
+            log(stage.name());
+        }
+    })?;
+    log("ended");
+    Ok(Status::Clean)
 }
 
 fn audit_here(batch: &Batch, arguments: &Arguments) -> Result<Status> {

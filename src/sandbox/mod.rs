@@ -7,6 +7,7 @@ mod tests;
 mod usage;
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -16,6 +17,7 @@ use std::{fmt, thread};
 use crossbeam::channel::{self, Receiver, RecvTimeoutError};
 
 pub use confine::under_kernel_limits;
+use output::Logged;
 
 /// Proof that the sandbox starts on this machine. Audited code runs through nothing else.
 #[derive(Debug, Clone)]
@@ -131,6 +133,11 @@ impl Sandbox {
 
     /// Runs `job` until all its processes have ended.
     pub fn run(&self, job: &Job) -> Result<Outcome, SandboxError> {
+        self.run_logged(job, None)
+    }
+
+    /// Like [`run`](Sandbox::run), but all its output also goes to `log` at once, and so outlasts a killed audit.
+    pub fn run_logged(&self, job: &Job, log: Option<&File>) -> Result<Outcome, SandboxError> {
         let private_tmp = tempfile::tempdir()?;
         let mut stdin = tempfile::tempfile()?;
         stdin.write_all(&job.stdin)?;
@@ -147,8 +154,8 @@ impl Sandbox {
         let (flood, floods) = channel::unbounded();
         let (ending, stdout, stderr) = thread::scope(|scope| {
             let other_flood = flood.clone();
-            let stdout = scope.spawn(move || output::collect(stdout, job.limits.output, &other_flood));
-            let stderr = scope.spawn(move || output::collect(stderr, job.limits.output, &flood));
+            let stdout = scope.spawn(move || output::collect(Logged(stdout, log), job.limits.output, &other_flood));
+            let stderr = scope.spawn(move || output::collect(Logged(stderr, log), job.limits.output, &flood));
             let ending = supervise(&mut child, job, private_tmp.path(), &floods);
             (ending, stdout.join().expect("reading does not panic"), stderr.join().expect("reading does not panic"))
         });

@@ -70,6 +70,22 @@ fn one_project_s_failure_costs_the_others_nothing() {
 }
 
 #[test]
+fn a_killed_project_leaves_its_logs_and_no_process() {
+    let settings = project("hangs", "path = 'p'\nbuild = 'echo still $0; exec flock held sleep 600'");
+    let folder = Folder::with(&[("p/a.c", BUGGY), ("pipeline.toml", &settings)]);
+    let mut batch = folder.command("exec habeas batch").spawn().unwrap();
+    let has_started = "cd habeas-out/hangs/.habeas && grep -qx 'still sh' build.log && [ -e source/held ]";
+    while !folder.command(has_started).output().unwrap().status.success() {
+        assert!(batch.try_wait().unwrap().is_none());
+        thread::sleep(Duration::from_millis(50));
+    }
+    batch.kill().unwrap();
+    batch.wait().unwrap();
+    assert!(folder.read("habeas-out/.habeas/logs/hangs.log").ends_with("capture\n"));
+    folder.run("flock --wait 300 habeas-out/hangs/.habeas/source/held true", 0);
+}
+
+#[test]
 fn a_rerun_audits_only_what_has_changed() {
     let folder = three_projects();
     let written =

@@ -10,7 +10,7 @@ use super::tether::Tether;
 use super::{Batch, fetch};
 use crate::capture::{self, WORK_FOLDER};
 use crate::pipeline::output::{self, Output};
-use crate::pipeline::{Origin, ProjectSettings, Request, Settings, audit, start_threads};
+use crate::pipeline::{Origin, Progress, ProjectSettings, Request, Settings, audit, start_threads};
 use crate::report::Report;
 
 /// In a project's work folder: the fingerprint of the audit that finished there.
@@ -19,7 +19,7 @@ const FINISHED: &str = "finished";
 impl Batch<'_> {
     /// Fetches and audits one project in this process, which [`run`](Batch::run) started. A failure becomes the
     /// project's report.
-    pub fn audit_member(&self, project: &ProjectSettings) -> Result<()> {
+    pub fn audit_member(&self, project: &ProjectSettings, progress: Progress) -> Result<()> {
         let tether = Tether::to_batch()?;
         let output = Output::wait_for(&self.out.join(&project.name))?;
         // Another batch may have done the work while this one waited.
@@ -29,7 +29,7 @@ impl Batch<'_> {
         let fingerprint = self.fingerprint(project);
         let stamp = Path::new(WORK_FOLDER).join(FINISHED);
         output.write(&stamp, "")?;
-        match self.fetch_and_audit(project, &output, &tether) {
+        match self.fetch_and_audit(project, &output, &tether, progress) {
             Ok(_) => output.write(&stamp, fingerprint),
             Err(error) => output.publish_failure(&project.name, format!("{error:#}")),
         }
@@ -53,7 +53,13 @@ impl Batch<'_> {
         }
     }
 
-    fn fetch_and_audit(&self, project: &ProjectSettings, output: &Output, tether: &Tether) -> Result<Report> {
+    fn fetch_and_audit(
+        &self,
+        project: &ProjectSettings,
+        output: &Output,
+        tether: &Tether,
+        progress: Progress,
+    ) -> Result<Report> {
         let input = fetch(project, &output.work().join("fetched"), &output::claim(self.out)?)?;
         let share = tether.wait_for_share()?;
         let settings = Settings { memory: Some(share.megabytes), ..self.settings.narrowed_to(project) };
@@ -66,7 +72,7 @@ impl Batch<'_> {
             search: self.search,
             baseline: self.baseline,
         };
-        audit(&request, output, &|_, _, _| {})
+        audit(&request, output, progress)
     }
 
     /// Covers the settings, and the sizes and times of this program, the baseline and a local project's files.
