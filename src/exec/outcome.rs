@@ -108,6 +108,10 @@ impl fmt::Display for Miss {
 pub enum Stop {
     #[error("a run has a similar fault, but of another kind or at another place")]
     SimilarFault,
+    #[error("a run leaks it, but only after this function has handed it to its caller")]
+    CallersLeak,
+    #[error("many runs crash or abort at {0}")]
+    Crash(String),
     #[error("a run exceeded its bound on steps")]
     Steps,
     #[error("a run exceeded its bound on memory or call depth")]

@@ -53,6 +53,11 @@ impl<'a> Targets<'a> {
         self.mark_sources();
     }
 
+    pub(super) fn reopen(&mut self, target: usize) {
+        self.all[target].is_open = true;
+        self.mark_sources();
+    }
+
     /// A source that is a failing call arms its target when it fails, not whenever it runs.
     fn mark_sources(&mut self) {
         self.all.iter().filter_map(|target| target.source).for_each(|block| self.by_source[block as usize] = 0);

@@ -13,7 +13,7 @@ use crate::replay::{Compilation, DriverCount, Recipe, Sanitizer};
 
 /// The executor's work: for any project, and for each of its instructions.
 const EXECUTION: u64 = 2_000_000_000;
-const EXECUTION_PER_INSTRUCTION: u64 = 400;
+const EXECUTION_PER_INSTRUCTION: u64 = 800;
 /// Native work is counted in instructions compiled: so many for any project, and twice its own.
 const NATIVE: u64 = 4_000_000;
 const NATIVE_PER_INSTRUCTION: u64 = 2;

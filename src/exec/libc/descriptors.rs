@@ -3,7 +3,9 @@
 use super::errno::{EBADF, EINVAL, ENOENT};
 use super::files::Mode;
 use crate::exec::machine::{Arguments, Builtin, Machine, Step};
+use crate::exec::memory::{MAX_OBJECT_SIZE, Storage};
 use crate::exec::value::Value;
+use crate::ir::CompareOp;
 
 pub(super) fn builtin(name: &str) -> Option<Builtin> {
     Some(match name {
@@ -25,6 +27,8 @@ pub(super) fn builtin(name: &str) -> Option<Builtin> {
         "read" | "recv" => read,
         "write" | "send" | "sendto" => write,
         "lseek" => |m, a| m.seek(a[0].bits as u32, a[1], a[2]),
+        "pread" | "pread64" => |m, a| at_offset(m, a[0], a[3], |m| read(m, a)),
+        "mmap" | "mmap64" => map,
         "isatty" => |m, _| Ok(m.opaque(0)),
         "access" => |m, a| if m.size_at(a[0])?.is_some() { Ok(m.opaque(0)) } else { m.fail(ENOENT, Value::MINUS_ONE) },
         "stat" | "lstat" | "lstat64" => |m, a| m.size_at(a[0]).and_then(|size| describe(m, size, a[1])),
@@ -85,6 +89,34 @@ fn read(m: &mut Machine, a: &Arguments) -> Step {
     let descriptor = m.fix(a[0]) as u32;
     let Some((bytes, count)) = m.read_descriptor(descriptor, a[2]) else { return m.fail(EBADF, Value::MINUS_ONE) };
     m.write_bytes(a[1], &bytes, count).map(|()| count)
+}
+
+/// Does `action` at an offset of a file, whose position stays as it was.
+fn at_offset(m: &mut Machine, descriptor: Value, offset: Value, action: impl FnOnce(&mut Machine) -> Step) -> Step {
+    let (descriptor, offset) = (m.fix(descriptor) as u32, m.fix(offset));
+    let Some(handle) = m.process.files.handle(descriptor) else { return m.fail(EBADF, Value::MINUS_ONE) };
+    let before = std::mem::replace(&mut handle.position, offset);
+    let result = action(m);
+    m.process.files.handle(descriptor).expect("it is still open").position = before;
+    result
+}
+
+/// A private copy, in whole pages.
+fn map(m: &mut Machine, a: &Arguments) -> Step {
+    const ANONYMOUS: u64 = 0x20;
+    const PAGE: u64 = 4096;
+    m.approximate_call(a.symbol);
+    if m.decide_that(a[1], CompareOp::Eq, Value::ZERO, 64) || a[1].bits > MAX_OBJECT_SIZE {
+        return m.fail(EINVAL, Value::MINUS_ONE);
+    }
+    let pages = Value::of(m.memory.allocate_zeroed(a[1].bits.next_multiple_of(PAGE), Storage::Unguarded));
+    if a[3].bits & ANONYMOUS != 0 {
+        return Ok(pages);
+    }
+    at_offset(m, a[4], a[5], |m| match m.read_descriptor(a[4].bits as u32, a[1]) {
+        Some((bytes, count)) => m.write_bytes(pages, &bytes, count).map(|()| pages),
+        None => m.fail(EBADF, Value::MINUS_ONE),
+    })
 }
 
 fn write(m: &mut Machine, a: &Arguments) -> Step {

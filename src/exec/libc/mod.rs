@@ -7,6 +7,7 @@ mod environment;
 mod files;
 mod format;
 mod getopt;
+mod host;
 mod klee;
 mod maths;
 mod numbers;
@@ -17,6 +18,7 @@ mod sort;
 mod stdio;
 mod strings;
 mod system;
+mod threads;
 
 pub(super) use self::files::Mode;
 pub(super) use self::process::Process;
@@ -30,6 +32,7 @@ pub(super) fn builtin(name: &str) -> Option<Builtin> {
         descriptors::builtin,
         environment::builtin,
         getopt::builtin,
+        host::builtin,
         klee::builtin,
         maths::builtin,
         numbers::builtin,
@@ -40,6 +43,7 @@ pub(super) fn builtin(name: &str) -> Option<Builtin> {
         stdio::builtin,
         strings::builtin,
         system::builtin,
+        threads::builtin,
     ];
     let name = name.strip_suffix("_unlocked").unwrap_or(name);
     families.iter().find_map(|family| family(name))
@@ -52,5 +56,6 @@ mod errno {
     pub(super) const ENOMEM: i32 = 12;
     pub(super) const EEXIST: i32 = 17;
     pub(super) const EINVAL: i32 = 22;
+    pub(super) const ENOTTY: i32 = 25;
     pub(super) const ERANGE: i32 = 34;
 }

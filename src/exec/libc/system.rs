@@ -1,4 +1,4 @@
-//! Time, chance, locales, signals and locks. What could differ between two real runs is opaque.
+//! Time, chance and locales. What could differ between two real runs is opaque.
 
 use crate::exec::machine::{Arguments, Builtin, Machine, Step, Text};
 use crate::exec::memory::Storage;
@@ -39,6 +39,9 @@ pub(super) fn builtin(name: &str) -> Option<Builtin> {
         "setlocale" => |m, _| fixed_answer(m, b"C"),
         "gettext" => |_, a| Ok(a[0]),
         "dgettext" | "dcgettext" => |_, a| Ok(a[1]),
+        "ngettext" => |m, a| Ok(if m.fix(a[2]) == 1 { a[0] } else { a[1] }),
+        "dngettext" | "dcngettext" => |m, a| Ok(if m.fix(a[3]) == 1 { a[1] } else { a[2] }),
+        "mktime" | "timegm" => |m, a| m.load(a[0], 4).map(|_| m.opaque(NOW)),
         "localeconv" => locale_conventions,
         "getpagesize" => |_, _| Ok(Value::of(4096)),
         "srand" | "srandom" | "srand48" | "sleep" | "usleep" | "nanosleep" | "tzset" | "openlog" | "closelog" => {
@@ -48,23 +51,6 @@ pub(super) fn builtin(name: &str) -> Option<Builtin> {
         "system" => {
             |m, a| if a[0].bits == 0 { Ok(m.opaque(1)) } else { m.printed_text(a[0], u64::MAX).map(|_| m.opaque(0)) }
         }
-        // With one thread, a lock is always free.
-        "pthread_mutex_init"
-        | "pthread_mutex_destroy"
-        | "pthread_mutex_lock"
-        | "pthread_mutex_trylock"
-        | "pthread_mutex_unlock"
-        | "pthread_cond_init"
-        | "pthread_cond_destroy"
-        | "pthread_cond_signal"
-        | "pthread_cond_broadcast" => |m, a| m.load(a[0], 1).map(|_| Value::ZERO),
-        "pthread_once" => |m, a| {
-            if m.load(a[0], 4)?.bits == 0 {
-                m.store(a[0], Value::of(2), 4)?;
-                m.call_pointer(a[1], &[])?;
-            }
-            Ok(Value::ZERO)
-        },
         _ => return None,
     })
 }

@@ -34,7 +34,7 @@ use super::symbols::Symbols;
 use super::targets::Targets;
 use super::value::Value;
 use crate::finding::{Callback, Entry, InjectedFailure, Kind};
-use crate::ir::{Body, FuncId, InstId, Site};
+use crate::ir::{Body, FuncId, InstId, Loc, Site};
 use crate::smt::{Term, Var};
 
 /// One machine serves all the runs of an exploration.
@@ -324,10 +324,14 @@ impl<'a> Machine<'a> {
         (*count <= MAX_PROBES).then_some(Way::Aside)
     }
 
+    /// Where a fault of the running instruction would be reported.
+    pub(super) fn place(&self) -> Option<Loc> {
+        self.image.reported_place(self.call_stack())
+    }
+
     /// Whether the search looks for a fault of this kind at the running instruction.
     pub(super) fn is_sink(&self, kind: Kind) -> bool {
-        let place = self.image.reported_place(self.call_stack());
-        place.is_some_and(|loc| self.targets.at(kind, loc).any(|index| self.targets.all[index].is_open))
+        self.place().is_some_and(|loc| self.targets.at(kind, loc).any(|index| self.targets.all[index].is_open))
     }
 }
 

@@ -35,23 +35,21 @@ impl Search<'_> {
         found
     }
 
-    fn describe(&mut self, Sighting { incident, input, witness, .. }: Sighting) -> Option<Discovery> {
+    fn describe(&mut self, sighting: Sighting) -> Option<Discovery> {
+        let Sighting { incident, witness, .. } = &sighting;
         let mut stack: Vec<Site> = self.machine.contexts.sites(incident.context).collect();
         let source = match incident.kind {
             Kind::NullDereference => witness.failures.last().map(|failure| failure.site),
             _ => self.machine.contexts.sites(incident.history).next(),
         };
         if is_leak(incident.kind) {
-            self.machine.watched = Some(incident.resource);
-            self.run(input);
-            self.machine.watched = None;
-            stack.drain(..stack.len().saturating_sub(self.machine.record.holder_depth.max(1)));
+            stack.drain(..stack.len().saturating_sub(self.loser_depth(&sighting).max(1)));
         }
         let program = self.machine.image.program;
         let is_own = |site: &Site| program.files[program.inst(*site).loc.file].role == FileRole::Project;
         // A test that loses what a library gave it has the bug, not the library.
         let position = stack.iter().position(is_own)?;
         let calls = stack[position + 1..].iter().rev().copied().collect();
-        Some(Discovery { kind: incident.kind, sink: stack[position], calls, source, witness })
+        Some(Discovery { kind: incident.kind, sink: stack[position], calls, source, witness: sighting.witness })
     }
 }

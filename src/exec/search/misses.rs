@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 
 use super::Search;
 use crate::exec::image::{BlockIndex, Code};
-use crate::exec::outcome::{Approach, Ending, Miss, Outcome, Stop};
+use crate::exec::outcome::{Approach, End, Ending, Miss, Outcome, Stop};
 use crate::finding::Entry;
-use crate::ir::{Op, Operand};
+use crate::ir::{Loc, Op, Operand};
 use crate::library::canonical_name;
 
 impl Search<'_> {
@@ -22,7 +22,8 @@ impl Search<'_> {
             return Outcome::Impossible(format!("every path from main was executed exactly, and none {what}{others}"));
         };
         let (approach, hindrance) = if was_passed { (Approach::Passed, None) } else { self.approach(target) };
-        let hindrance = hindrance.or_else(|| self.commonest_stop());
+        let is_handed_on = self.callers_leaks.iter().any(|leak| leak.0 == target);
+        let hindrance = is_handed_on.then_some(Stop::CallersLeak).or(hindrance).or_else(|| self.commonest_stop());
         let hindrance = hindrance.filter(|stop| ending != Ending::Inexact(stop.clone()));
         Outcome::Missed(Miss { approach, ending, hindrance })
     }
@@ -46,7 +47,7 @@ impl Search<'_> {
             return (Approach::Far, self.gap.clone().filter(|gap| matches!(gap, Stop::Unmodelled(_))));
         };
         let loc = image.block_insts(block).next_back().expect("a block has a terminator").loc;
-        let place = format!("{}:{}", image.program.files[loc.file].name, loc.line);
+        let place = self.name_of(loc);
         (Approach::Near { branches: Reverse(branches), place }, self.unmodelled_call_in(block))
     }
 
@@ -58,6 +59,22 @@ impl Search<'_> {
             matches!(image.functions[callee], Code::Library { builtin: None, .. })
                 .then(|| Stop::Unmodelled(canonical_name(&image.program.functions[callee].name).to_owned()))
         })
+    }
+
+    pub(super) fn note_early_end(&mut self) {
+        let (machine, record) = (&self.machine, &self.machine.record);
+        let stop = match &record.end {
+            Some(End::Stopped(why)) => Some(why.clone()),
+            Some(End::Faulted | End::Crashed) if record.failures.is_empty() => {
+                machine.place().map(|loc| Stop::Crash(self.name_of(loc)))
+            }
+            _ => None,
+        };
+        stop.into_iter().for_each(|stop| *self.given_up.entry(stop).or_default() += 1);
+    }
+
+    fn name_of(&self, loc: Loc) -> String {
+        format!("{}:{}", self.machine.image.program.files[loc.file].name, loc.line)
     }
 
     /// The reason for which a quarter of all runs or more were given up.

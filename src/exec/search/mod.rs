@@ -8,6 +8,7 @@ mod discoveries;
 mod dive;
 mod frontier;
 mod graft;
+mod losers;
 mod misses;
 mod passages;
 mod realign;
@@ -52,6 +53,10 @@ pub(super) struct Search<'a> {
     auditions: Auditions,
     corpus: Corpus,
     sightings: BTreeMap<Quarry, Sighting>,
+    /// The targets whose sightings are new, and may yet turn out to be a caller's leak.
+    unchecked_sightings: Vec<usize>,
+    /// Those that did, with the leak's key.
+    callers_leaks: BTreeSet<(usize, u64)>,
     /// For each target, how many blocks a run must enter before its sink to be retraced.
     retraced: Vec<u32>,
     /// One for each target.
@@ -63,7 +68,7 @@ pub(super) struct Search<'a> {
     /// The first reason why the runs so far, and the forks still waiting, may not be all there are.
     gap: Option<Stop>,
     has_ended_in_fault: bool,
-    /// How many runs were given up, by reason.
+    /// How many runs were given up or ended badly, by reason.
     given_up: BTreeMap<Stop, u64>,
     runs: u64,
     run_work: u64,
@@ -107,6 +112,8 @@ impl<'a> Search<'a> {
             auditions: Auditions::default(),
             corpus: Corpus::default(),
             sightings: BTreeMap::new(),
+            unchecked_sightings: Vec::new(),
+            callers_leaks: BTreeSet::new(),
             gap: (!is_certain).then_some(Stop::Unsupported("a static constructor that may be linked in")),
             retraced: vec![0; candidates.len()],
             passages: vec![None; candidates.len()],
@@ -125,6 +132,7 @@ impl<'a> Search<'a> {
     pub(super) fn explore(mut self) -> Exploration {
         let is_routed: Vec<bool> = self.machine.targets.all.iter().map(|target| target.is_open).collect();
         let ending = self.search();
+        self.check_losers();
         let sighted: Vec<Quarry> = self.sightings.keys().copied().collect();
         let allowance = self.plan.budget / 6 / sighted.len().max(3) as u64;
         sighted.iter().for_each(|&quarry| self.shrink_sighting(quarry, allowance));
@@ -144,7 +152,11 @@ impl<'a> Search<'a> {
         self.run_seeds();
         let interval = (self.plan.budget / 8).min(CROWDING_INTERVAL);
         let (mut next_crowding, mut next_retracing) = (interval, interval);
-        while !self.is_over() {
+        loop {
+            self.check_losers();
+            if self.is_over() {
+                return Some(if self.work() < self.plan.budget { Ending::Stalled } else { Ending::Budget });
+            }
             if !self.may_prove() {
                 // Runs on samples are slow, so they wait until runs on small inputs have had their turn.
                 if self.work() > (2 * self.plan.budget / 5).min(self.last_progress + self.patience() / 2) {
@@ -165,7 +177,6 @@ impl<'a> Search<'a> {
                 return self.frontier.has_dropped.then_some(Ending::Stalled);
             }
         }
-        Some(if self.work() < self.plan.budget { Ending::Stalled } else { Ending::Budget })
     }
 
     /// The seeds also show how long a run may take.
@@ -260,9 +271,7 @@ impl<'a> Search<'a> {
     fn learn(&mut self) -> Novelty {
         self.gap = self.gap.take().or_else(|| self.machine.record.inexact.clone());
         self.has_ended_in_fault |= self.machine.record.end == Some(End::Faulted);
-        if let Some(End::Stopped(why)) = &self.machine.record.end {
-            *self.given_up.entry(why.clone()).or_default() += 1;
-        }
+        self.note_early_end();
         let (settled, mut novelty) = (self.note_sightings(), self.coverage.add(&self.machine));
         if novelty == Novelty::Block || !settled.is_empty() {
             self.last_progress = self.work();

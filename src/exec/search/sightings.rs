@@ -1,6 +1,7 @@
 //! Which targets a run's faults are, and the best run for each.
 
 use super::Search;
+use super::losers::leak_key;
 use crate::exec::input::{Input, Source, Unknown};
 use crate::exec::machine::Incident;
 use crate::exec::targets::is_leak;
@@ -25,6 +26,7 @@ pub(super) enum Quarry {
 }
 
 /// The best run so far for one quarry.
+#[derive(Clone)]
 pub(super) struct Sighting {
     pub incident: Incident,
     pub quality: Quality,
@@ -40,7 +42,9 @@ impl Search<'_> {
     fn reached(&mut self) -> Vec<(Quarry, Quality, usize)> {
         let mut reached = Vec::new();
         for (position, incident) in self.machine.record.incidents.clone().into_iter().enumerate() {
-            let targets = self.machine.targets.matching(&incident, &self.machine.contexts);
+            let mut targets = self.machine.targets.matching(&incident, &self.machine.contexts);
+            let failures = &self.machine.record.failures;
+            targets.retain(|&target| !self.callers_leaks.contains(&(target, leak_key(&incident, failures))));
             if targets.is_empty() && self.may_prove() {
                 self.strays.push(incident.clone());
             }
@@ -95,11 +99,10 @@ impl Search<'_> {
             if is_better {
                 let sighting = self.sighting(quality, position);
                 self.sightings.insert(quarry, sighting);
-                settled.extend(if let (Quarry::Target(target), Quality::Exact) = (quarry, quality) {
-                    Some(target)
-                } else {
-                    None
-                });
+                if let Quarry::Target(target) = quarry {
+                    self.unchecked_sightings.push(target);
+                    settled.extend((quality == Quality::Exact).then_some(target));
+                }
             }
         }
         settled
@@ -113,11 +116,13 @@ impl Search<'_> {
 
     /// Makes the sighting of `quarry` as small as it can within `allowance`.
     pub(super) fn shrink_sighting(&mut self, quarry: Quarry, allowance: u64) {
-        let Some(mut best) = self.sightings.remove(&quarry) else { return };
+        let Some(first) = self.sightings.remove(&quarry) else { return };
+        let mut best = first.clone();
         self.shrink(best.input.clone(), allowance, &mut |search| {
             let survivor = search.reached().into_iter().find(|it| it.0 == quarry && it.1 >= best.quality);
             survivor.map(|(_, quality, position)| best = search.sighting(quality, position)).is_some()
         });
-        self.sightings.insert(quarry, best);
+        let is_spoiled = matches!(quarry, Quarry::Target(target) if self.is_callers_leak(target, &best));
+        self.sightings.insert(quarry, if is_spoiled { first } else { best });
     }
 }

@@ -103,3 +103,40 @@ fn marked_bytes_arrive_at_sinks() {
     assert!(arguments(&witnesses[0])[0].contains("/../../up"));
     assert!(witnesses[3].stdin.windows(7).any(|bytes| bytes == b"hunter2"));
 }
+
+#[test]
+fn a_leak_belongs_to_the_function_that_loses_it() {
+    check_c(
+        r#"static char *make(int careless) {
+            char *kept = malloc(4); // open: memory-leak
+            char *spare = malloc(4); // reach: memory-leak
+            if (!careless) free(spare);
+            return kept;
+        }
+        int main(int argc, char **argv) {
+            make(argc > 2); // reach: memory-leak
+        }"#,
+    );
+}
+
+#[test]
+fn threads_and_mapped_files() {
+    check_c(
+        r#"#include <pthread.h>
+        #include <sys/mman.h>
+        #include <sys/stat.h>
+        static pthread_key_t key;
+        static void *work(void *data) {
+            pthread_setspecific(key, data);
+            assert(*(char *)pthread_getspecific(key) != 'Q'); // reach: assertion-failure
+            return data;
+        }
+        int main(void) {
+            struct stat status;
+            pthread_t thread;
+            if (sysconf(_SC_PAGESIZE) != 4096 || fstat(0, &status) || pthread_key_create(&key, NULL)) return 1;
+            char *data = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, 0, 0);
+            if (data != MAP_FAILED && pthread_create(&thread, NULL, work, data) == 0) pthread_join(thread, NULL);
+        }"#,
+    );
+}
