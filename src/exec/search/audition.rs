@@ -6,18 +6,23 @@
 use std::cmp::Reverse;
 use std::collections::VecDeque;
 
+use rustc_hash::FxHashSet;
+
 use super::Search;
+use super::frontier::Pick;
 use crate::exec::context::Context;
 use crate::exec::input::{Input, Source, SourceId, Unknown};
 use crate::exec::outcome::End;
-use crate::exec::path::Change;
+use crate::exec::path::{Change, Fork, Way};
 use crate::finding::Witness;
 
 /// How many places are tried, and how many samples are kept from each.
 const PLACES: usize = 6;
 const KEPT: usize = 3;
-/// All auditions together get one part in this many of the budget, and one place half of what is left of that.
-const SHARE: u64 = 5;
+/// The smallest come first, so the search for them ends when this many have been accepted.
+const ACCEPTED: usize = 10;
+/// Each step of an audition may take half of what is left of one part in this many of the budget.
+const SHARE: u64 = 4;
 /// Cheaper runs than this count as alike.
 const LEAST_WORK: u64 = 20_000;
 
@@ -92,11 +97,27 @@ impl Search<'_> {
                 }
                 longest = longest.max(self.machine.record.steps);
                 self.learn();
+                self.aim_at_sinks(self.work() + allowance / 2);
             }
         }
         self.step_limit = usual_limit.max(2 * longest);
         self.auditions.work += self.work() - start;
         true
+    }
+
+    /// Tries at once to make the last run fault at each sink that it passed, deepest first. The frontier has by now
+    /// lost faith in those sinks, from inputs that were too poor.
+    fn aim_at_sinks(&mut self, deadline: u64) {
+        let Some(trace) = self.frontier.last_trace() else { return };
+        let mut sinks = FxHashSet::default();
+        let is_at_sink = |fork: &&Fork| matches!(fork.change, Change::Fault { .. }) && fork.way == Way::Unknown;
+        let forks = self.machine.record.path.forks.iter().filter(is_at_sink);
+        let forks: Vec<Fork> = forks.filter(|fork| sinks.insert(fork.context)).cloned().collect();
+        for fork in forks.into_iter().rev() {
+            if self.work() < deadline {
+                self.take(&Pick { fork, trace: trace.clone(), tries: 0 });
+            }
+        }
     }
 
     /// The samples that lead to new code as `source` in `input`, of those that there is time for.
@@ -105,7 +126,7 @@ impl Search<'_> {
         let mut trials = Vec::new();
         for sample in self.plan.samples.iter().filter(|sample| !(is_text && sample.contains(&0))) {
             let before = self.work();
-            if before >= deadline {
+            if before >= deadline || trials.len() == ACCEPTED {
                 break;
             }
             let mut input = input.clone();
