@@ -73,7 +73,10 @@ impl Validator<'_> {
 
         let (mut results, mut waiting) = (vec![Err(NO_EXECUTION.to_owned()); quests.len()], &order[..]);
         while left > 0 && !waiting.is_empty() {
-            let totals = waiting.iter().scan(0, |total, &at| Some(*total += grant(at)).map(|()| *total));
+            let totals = waiting.iter().scan(0, |total, &at| {
+                *total += grant(at);
+                Some(*total)
+            });
             let size = totals.take_while(|&total| total <= left).count().max(LEAST_WAVE).min(waiting.len());
             let wave = waiting.split_off(..size).expect("so many are waiting");
             let explore = |&at: &usize| (at, self.explore_one(&quests[at], grant(at)));
