@@ -113,7 +113,10 @@ fn only_a_proof_for_every_caller_refutes() {
     let program =
         "int main(int argc, char **argv) {\nint x = 0, *p = argc > 1 ? &x : 0;\nif (argc > 2)\nreturn *p; // HERE\n}";
     expect_verdict("null-dereference", program, "refuted", "");
-    expect_verdict("null-dereference", &program.replace("main", "api"), "undecided", "");
+    expect_verdict("null-dereference", &program.replace("main", "api"), "refuted", "whatever its arguments");
+    let public = "int get(int *p) {\nreturn *p; // HERE\n}\nint use(void) { int x = 0; return get(&x); }";
+    expect_verdict("null-dereference", public, "undecided", "");
+    expect_verdict("null-dereference", &format!("static {public}"), "refuted", "runs only under `use`");
 }
 
 #[test]
@@ -209,6 +212,8 @@ fn triage_takes_clangs_warnings_and_our_own() {
     folder.run("habeas audit src --static-only; habeas triage habeas-out/candidates.jsonl src", 1);
     assert_eq!(folder.rows("habeas-out/findings.csv", &columns), ["double-free confirmed 6 4"]);
     folder.expect("habeas triage report.sarif other", 2, "about other sources");
+    folder.expect("cp -r src new; echo >> new/a.c; habeas triage report.sarif new", 2, "differ in size");
+    folder.expect("head -c 300 report.sarif > cut.sarif; habeas triage cut.sarif src", 2, "EOF while parsing");
     folder.expect("habeas triage src/a.c src", 2, "is not SARIF");
 }
 

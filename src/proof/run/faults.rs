@@ -40,14 +40,9 @@ impl Run<'_> {
 
     pub(super) fn access(&mut self, state: &State, at: Value, size: Term, is_watched: bool) {
         match self.claim.kind {
-            Kind::NullDereference => {
-                let is_null = self.is_null(at.base);
-                if is_watched {
-                    self.fault(state, is_null);
-                }
-                self.rule_out(state, is_null);
-            }
             _ if !is_watched => {}
+            // An earlier use of the pointer proves nothing: if it can be null there, that is this bug.
+            Kind::NullDereference => self.check_not_null(state, at),
             Kind::UseAfterFree => self.check_alive(state, at),
             Kind::OutOfBounds if self.claim.extent != Extent::Index => {
                 let outside = self.any_target(at.base, |run, base| match run.object(base) {

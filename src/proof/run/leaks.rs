@@ -90,7 +90,7 @@ impl Run<'_> {
 
     /// We lose sight of what was acquired from the `first` on, as a loop goes round.
     pub(super) fn check_released(&mut self, state: &State, first: usize) {
-        for resource in self.ledger.acquired[first..].to_vec() {
+        for resource in self.ledger.acquired.clone().into_iter().skip(first) {
             let is_open = self.is_open(resource);
             self.fault(state, is_open);
         }

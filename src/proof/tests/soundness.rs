@@ -40,6 +40,10 @@ fn aliases() {
             char c;
             return 1 / (((uintptr_t)&c & 15) != 7); // bug: division-by-zero
         }
+        int used_twice(int n) {
+            int x, *p = n ? &x : 0; *p = 1;
+            return *p; // bug: null-dereference
+        }
         int field_of_null(int n) {
             struct s local, *a = n ? &local : 0; int *p = &a->n;
             if (p)

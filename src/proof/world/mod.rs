@@ -108,7 +108,8 @@ impl<'a> World<'a> {
 
         let relocations = program.globals.iter().flat_map(|global| &global.initializer).flat_map(|it| &it.relocations);
         let aliases = program.units.iter().flat_map(|unit| &unit.aliases).map(|alias| alias.target);
-        let constructors = program.units.iter().flat_map(|unit| &unit.constructors).copied().map(Symbol::Function);
+        let constructors = program.units.iter().flat_map(|unit| unit.constructors.iter().chain(&unit.destructors));
+        let constructors = constructors.copied().map(Symbol::Function);
         let taken = surveys.iter().flat_map(|survey| survey.taken.iter().copied());
         let aliases = aliases.filter(|_| is_library || words.is_none());
         for symbol in relocations.map(|it| it.target).chain(aliases).chain(constructors).chain(taken) {
