@@ -3,6 +3,7 @@
 use crate::finding::Kind;
 use crate::graph::{Role, Use, Values};
 use crate::ir::Program;
+use crate::smt::Term;
 use crate::sparse::{Checker, Fault, Standing, Wording};
 
 pub(super) static CHECKER: Checker = Checker {
@@ -20,6 +21,6 @@ fn faults(_: &Program, values: &mut Values, usage: &Use) -> Vec<Fault> {
     vec![Fault {
         source: None,
         condition: values.terms.is_zero(usage.value),
-        standing: Standing::Unproved(usage.value),
+        standing: Standing::Unproved { value: usage.value, bound: Term::FALSE },
     }]
 }

@@ -1,7 +1,7 @@
 //! Memory is read or written outside its object or array.
 
 use crate::finding::Kind;
-use crate::graph::{Role, Use, Values};
+use crate::graph::{Carries, Role, Use, Values};
 use crate::ir::Program;
 use crate::smt::{BinOp, Term};
 use crate::sparse::{Checker, Fault, Standing, Wording};
@@ -21,8 +21,10 @@ fn faults(_: &Program, values: &mut Values, usage: &Use) -> Vec<Fault> {
     let overruns = [terms.ult(limit, usage.value), terms.ult(room, size)];
     let end = terms.add(usage.value, size);
     // An access that ends within bounds goes wrong only if its offset wraps round.
-    let excess = if terms.ult(limit, end) == Term::FALSE { usage.value } else { terms.binary(BinOp::Xor, end, limit) };
+    let value = if terms.ult(limit, end) == Term::FALSE { usage.value } else { end };
     let condition = terms.any(overruns);
-    let standing = if is_plain && condition == Term::TRUE { Standing::Firm } else { Standing::Unproved(excess) };
+    let is_fixed = |term| !values.carries(term).any(Carries::INPUT | Carries::OPAQUE);
+    let is_firm = is_plain && [value, limit].into_iter().all(is_fixed);
+    let standing = if is_firm { Standing::Firm } else { Standing::Unproved { value, bound: limit } };
     vec![Fault { source: None, condition, standing }]
 }

@@ -119,6 +119,8 @@ pub enum Returns {
     Arg(usize),
     /// A pointer somewhere into this argument's buffer.
     Inside(usize),
+    /// The cursor that this argument points to, which then moves on or, after the last token, becomes null.
+    Token(usize),
     /// The length of this argument's string.
     Length(usize),
     /// The length of some prefix of this argument's string.

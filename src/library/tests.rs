@@ -33,7 +33,9 @@ fn argument_numbers_agree() {
             numbers.extend(&acquire.size);
         }
         match model.returns {
-            Returns::Arg(arg) | Returns::Inside(arg) => assert!(is_pointer(arg), "{name} returns no buffer"),
+            Returns::Arg(arg) | Returns::Inside(arg) | Returns::Token(arg) => {
+                assert!(is_pointer(arg), "{name} returns no buffer")
+            }
             Returns::Length(arg) | Returns::Prefix(arg) => read.push(arg),
             Returns::UpTo(arg) => numbers.push(arg),
             Returns::Range(low, high) => assert!(low <= high, "{name} has an empty range"),

@@ -385,3 +385,52 @@ fn a_descriptor_survives_widening() {
         void work(struct request *r, const char *path) { r->result = start(path); }",
     );
 }
+
+#[test]
+fn a_choice_of_constants_or_an_index_from_input_is_no_guess() {
+    check(
+        "a.c",
+        "struct header { int flags; };
+        int by_flags(struct header *h) {
+            char bytes[8];
+            bytes[(h->flags & 1 ? 4 : 0) + (h->flags & 2 ? 4 : 0)] = 0; // expect: out-of-bounds
+            return 0;
+        }
+        void by_input(size_t size) {
+            char *bytes = malloc(size);
+            int at = getchar();
+            if (bytes && at >= 0) bytes[at] = 0; // expect: out-of-bounds
+            free(bytes);
+        }",
+    );
+}
+
+#[test]
+fn a_queue_can_be_drained_from_its_head() {
+    check(
+        "a.c",
+        "#include <sys/queue.h>
+        struct job { TAILQ_ENTRY(job) link; int id; };
+        TAILQ_HEAD(jobs, job);
+        void drain(struct jobs *all) {
+            struct job *job;
+            while ((job = TAILQ_FIRST(all))) { TAILQ_REMOVE(all, job, link); free(job); }
+        }
+        int forget_to_unlink(struct jobs *all) {
+            free(TAILQ_FIRST(all));
+            return TAILQ_FIRST(all)->id; // expect: use-after-free
+        }",
+    );
+}
+
+#[test]
+fn only_a_later_token_can_be_missing() {
+    check(
+        "a.c",
+        "int pair(char *line) {
+            char *key = strsep(&line, \"=\"), *value = strsep(&line, \"=\");
+            int first = *key;
+            return first + *value; // expect: null-dereference
+        }",
+    );
+}

@@ -46,9 +46,12 @@ pub struct Source {
 pub enum Standing {
     Firm,
     Guess(Guess),
-    /// Firm if this value turns out to come from outside the program, or to be a constant on a path that needs no
-    /// particular state. Otherwise a guess.
-    Unproved(Term),
+    /// Firm if input from outside the program turns out to take the value past its bound, or constants do on a path
+    /// that needs no particular state. Otherwise a guess.
+    Unproved {
+        value: Term,
+        bound: Term,
+    },
     /// A callee returns null under this condition. Firm, unless state alone decides that and most callers trust it.
     Returned(Term),
 }

@@ -87,8 +87,8 @@ pub fn judge<'a>(graphs: &'a Graphs<'a>, graph: &'a Graph, group: &'a [Flow], ta
     let mut query =
         Query::new(Slice::new(graph, graphs.graph), if is_firm { firm_budget } else { guess_budget }, route);
     for flow in group {
-        if let Standing::Unproved(value) = flow.standing {
-            query.slice.open(&[(Slice::FIRST, value)], OPENED_IN_VALUE);
+        if let Standing::Unproved { value, bound } = flow.standing {
+            query.slice.open(&[(Slice::FIRST, value), (Slice::FIRST, bound)], OPENED_IN_VALUE);
         }
     }
     let goal = Goal { any: Vec::new(), all: Vec::new() };
@@ -194,11 +194,13 @@ impl<'a> Climb<'a, '_> {
         let guess = match flow.standing {
             Standing::Firm | Standing::Returned(_) => None,
             Standing::Guess(guess) => Some(guess),
-            Standing::Unproved(value) => {
-                let is_firm = match self.query.provenance((Slice::FIRST, value)) {
-                    Provenance::Outside => solution.is_followed,
-                    Provenance::Constant => solution.is_exact && !solution.assigned.iter().any(Assigned::is_state),
-                    Provenance::Unknown => false,
+            Standing::Unproved { value, bound } => {
+                let is_firm = match [value, bound].map(|term| self.query.provenance((Slice::FIRST, term))) {
+                    [Provenance::Outside, _] | [Provenance::Constant, Provenance::Outside] => solution.is_followed,
+                    [Provenance::Constant, Provenance::Constant] => {
+                        solution.is_exact && !solution.assigned.iter().any(Assigned::is_state)
+                    }
+                    _ => false,
                 };
                 (!is_firm).then_some(Guess::Unproved)
             }

@@ -39,11 +39,12 @@ impl Flows {
         let flows = self.groups.iter_mut().flatten();
         flows
             .flat_map(|Flow { condition, standing, .. }| {
-                let value = match standing {
-                    Standing::Unproved(value) | Standing::Returned(value) => Some(value),
-                    Standing::Firm | Standing::Guess(_) => None,
+                let terms = match standing {
+                    Standing::Unproved { value, bound } => [Some(condition), Some(value), Some(bound)],
+                    Standing::Returned(cause) => [Some(condition), Some(cause), None],
+                    Standing::Firm | Standing::Guess(_) => [Some(condition), None, None],
                 };
-                [Some(condition), value].into_iter().flatten()
+                terms.into_iter().flatten()
             })
             .collect()
     }

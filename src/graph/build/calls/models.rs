@@ -41,6 +41,12 @@ impl Builder<'_> {
             _ => {}
         }
 
+        if let Returns::Token(position) = model.returns
+            && let Some(&cursor) = site.arguments.get(position)
+        {
+            return Some(smallvec![self.take_token(callee, cursor, site)]);
+        }
+
         let fails = match model.fails {
             Some(_) => self.values.variable(Definition::Fails(site.site), Label::NONE, 1),
             None => Term::FALSE,
@@ -228,6 +234,17 @@ impl Builder<'_> {
         }
         self.pure_results.extend(key.map(|key| (key, value)));
         value
+    }
+
+    fn take_token(&mut self, callee: FuncId, cursor: Term, site: &CallSite) -> Term {
+        let token = self.load(cursor, Access::unnamed(8));
+        self.overwrite(token, None, Fill::Unknown, Term::TRUE, site.at());
+        let (distance, is_last) = (self.prefix(None, site), self.values.unknown(1));
+        let label = self.values.label(OriginKind::Absent(callee), site.at());
+        let (null, rest) = (self.values.terms.labelled(0, 64, label), self.values.offset(token, distance));
+        let next = self.values.terms.ite(is_last, null, rest);
+        self.store(cursor, Access::unnamed(8), next, site.at());
+        token
     }
 
     /// An unknown distance, within `string` if there is one.

@@ -114,7 +114,8 @@ impl Builder<'_> {
                 ObjectKind::Library if access.size < 8 => self.values.unknown(8 * u32::from(access.size)),
                 _ => {
                     let written = self.read(place, access);
-                    self.without_doubted(written, place.object)
+                    let written = self.without_doubted(written, place.object);
+                    self.without_unlinked(written, place.object, access)
                 }
             };
             value = Some(value.map_or(here, |other| self.values.terms.ite(guard, here, other)));

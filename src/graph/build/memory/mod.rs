@@ -6,3 +6,4 @@ pub(super) mod heap;
 pub(super) mod history;
 pub(super) mod lengths;
 pub(super) mod objects;
+mod unlinking;
