@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Candidate;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Finding {
     pub candidate: Candidate,
     pub verdict: Verdict,

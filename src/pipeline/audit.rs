@@ -11,12 +11,12 @@ use crossbeam::channel;
 
 use super::progress::{Stopwatch, deep_thread};
 use super::stage_one::{self, Coverage, Job};
+use super::stage_two::{self, Judged};
 use super::{Output, Progress, Settings, Stage, Subject, memory, waivers};
 use crate::capture::Input;
 use crate::finding::{Candidate, Finding, FindingId, Kind, Verdict};
 use crate::report::{self, Record, Report, Share, Sources, Summary};
 use crate::sandbox::Sandbox;
-use crate::validate::{Audit, Effort, validate};
 
 pub struct Request<'a> {
     pub input: &'a Input,
@@ -70,7 +70,7 @@ pub(super) fn audit_of(
         subject.project.name = name.to_owned();
     }
     let mut stopwatch = subject.stopwatch.clone();
-    let (mut findings, coverage, effort) =
+    let (Judged { mut findings, effort, is_reused }, coverage) =
         run_stages(&subject, supply, discovers, request, output, &mut stopwatch, progress)?;
     findings.sort_by(|a, b| a.candidate.id.cmp(&b.candidate.id));
     output.write_candidates(findings.iter().map(|finding| &finding.candidate))?;
@@ -87,6 +87,7 @@ pub(super) fn audit_of(
         "graph_spills": coverage.reuse.spills,
         "reused_units": subject.reused_units,
         "reused_functions": coverage.reuse.functions,
+        "reused_verdicts": is_reused,
     });
     summary.stages = stopwatch.costs;
     if coverage.analysed == 0 {
@@ -110,7 +111,7 @@ fn run_stages(
     output: &Output,
     stopwatch: &mut Stopwatch,
     progress: Progress,
-) -> Result<(Vec<Finding>, Coverage, Effort)> {
+) -> Result<(Judged, Coverage)> {
     let (sender, receiver) = channel::bounded(BACKLOG);
     let (emitted, judged) = (AtomicUsize::new(0), AtomicUsize::new(0));
     let on_finding = |finding: &Finding| {
@@ -120,30 +121,10 @@ fn run_stages(
     };
     let stage_two = || {
         if request.static_only {
-            return Ok((receiver.into_iter().map(unjudged).collect(), Effort::default()));
+            return Ok(Judged { findings: receiver.into_iter().map(unjudged).collect(), ..Judged::default() });
         }
-        let Subject { project, program, calls, library, .. } = subject;
-        let is_whole = subject.units.analysed == subject.units.total
-            && subject.lost_functions == 0
-            && project.build_failure.is_none()
-            && project.problems.is_empty();
-        let is_located = !discovers.is_empty();
-        let mut discovers = discovers.to_vec();
-        discovers.retain(|&kind| request.settings.checks(kind));
-        let (runs, out) = (&request.settings.runs, output.folder());
-        let audit = Audit {
-            project,
-            program,
-            calls,
-            library,
-            is_whole,
-            is_located,
-            runs,
-            discovers: &discovers,
-            search: request.search,
-            out,
-        };
-        validate(&audit, receiver, &on_finding)
+        let job = stage_two::Job { subject, settings: request.settings, discovers, search: request.search, output };
+        stage_two::run(&job, receiver.into_iter().collect(), &on_finding)
     };
     thread::scope(|scope| {
         let stage_two = deep_thread().spawn_scoped(scope, stage_two)?;
@@ -162,11 +143,11 @@ fn run_stages(
         if !request.static_only {
             progress(Stage::Reproduce, 0, emitted.load(Ordering::Relaxed));
         }
-        let (findings, effort) = stage_two.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?;
+        let verdicts = stage_two.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?;
         if !request.static_only {
             stopwatch.ended(Stage::Reproduce);
         }
-        Ok((findings, coverage, effort))
+        Ok((verdicts, coverage))
     })
 }
 

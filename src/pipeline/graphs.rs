@@ -8,8 +8,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::cache::{Digest, Keys, Store};
+use super::memory;
 use super::stage_one::Job;
-use super::{Settings, memory};
 use crate::checkers;
 use crate::graph::{self, Context, Graph, Schedule};
 use crate::ir::FuncId;
@@ -49,9 +49,8 @@ impl<'a> Shelf<'a> {
         let Job { program, calls, library, settings, .. } = *job;
         let (context, schedule) =
             rayon::join(|| Context::new(program, calls, library), || Schedule::new(program, calls));
-        let setup = Digest::of(&format!("{:?}", Settings { memory: None, projects: Vec::new(), ..settings.clone() }));
         let trust = Trust::new(program);
-        let keys = Keys::new(&context, &schedule, setup, &|function| trust.covers(function));
+        let keys = Keys::new(&context, &schedule, settings.digest(), &|function| trust.covers(function));
         Shelf {
             context,
             checkers: checkers::ALL.into_iter().filter(|checker| settings.checks(checker.kind)).collect(),

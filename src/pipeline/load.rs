@@ -14,7 +14,7 @@ use rayon::prelude::*;
 use rustix::process::{Resource, Rlimit, setrlimit};
 use serde::Serialize;
 
-use super::cache::{Store, Units};
+use super::cache::{Digest, Store, Units};
 use super::memory;
 use crate::capture::{Clang, CompileUnit, Language, LinkTarget, Project};
 use crate::ir::{self, FileRole, Op, Program, Unit, UnitId};
@@ -30,6 +30,8 @@ pub struct Loaded {
     pub problems: Vec<Problem>,
     /// How many units came from the cache.
     pub reused: usize,
+    /// Stands for all that the units were compiled from, if that is known.
+    pub(super) sources: Option<Digest>,
 }
 
 /// Something that the program lacks. Units go by their paths in reports.
@@ -71,14 +73,14 @@ pub fn load(
     let reused = AtomicUsize::new(0);
     let lowered = |index: usize, unit: &CompileUnit| {
         ensure!(memory::has_room_for_code(megabytes), "it does not fit in the memory limit of {megabytes} MB");
-        if let Some(lowered) = cache.get(unit) {
+        if let Some((lowered, key)) = cache.get(unit) {
             reused.fetch_add(1, Ordering::Relaxed);
-            return Ok(lowered);
+            return Ok((lowered, Some(key)));
         }
         let rule = scratch.path().join(format!("{index}.d"));
         let lowered = lower(unit, clang, &flags, &rule)?;
-        cache.put(unit, &fs::read(rule).unwrap_or_default(), &lowered);
-        Result::Ok(lowered)
+        let key = cache.put(unit, &fs::read(rule).unwrap_or_default(), &lowered);
+        Result::Ok((lowered, key))
     };
 
     // Largest first, so that no thread is left alone with a long one at the end.
@@ -87,7 +89,7 @@ pub fn load(
     let done = AtomicUsize::new(0);
     let outcomes: BTreeMap<_, _> = (queue.into_iter().par_bridge())
         .map(|(index, unit)| {
-            let outcome = lowered(index, unit).map(|lowered| place_files(lowered, unit, project));
+            let outcome = lowered(index, unit).map(|(lowered, key)| (place_files(lowered, unit, project), key));
             progress(done.fetch_add(1, Ordering::Relaxed) + 1, project.units.len());
             (index, outcome)
         })
@@ -95,14 +97,16 @@ pub fn load(
     store.sweep();
 
     let mut problems = Vec::new();
-    let units = project.units.iter().zip(outcomes.into_values());
+    let keys = outcomes.values().map(|outcome| outcome.as_ref().map_or(Some(Digest::default()), |unit| unit.1));
+    let sources = keys.collect::<Option<Vec<_>>>().map(Digest::of_all);
+    let units = project.units.iter().zip(outcomes.into_values().map(|outcome| outcome.map(|unit| unit.0)));
     let mut objects: Vec<_> = units.map(|(unit, outcome)| object(unit, outcome, project, &mut problems)).collect();
     mark_public(&mut objects, project);
     let members =
         |target: &LinkTarget| target.units.iter().chain(&target.library_units).copied().map(UnitId::new).collect();
     let program = ir::link(objects, &project.targets.iter().map(members).collect::<Vec<_>>());
     problems.extend(unsupported(&program));
-    Ok(Loaded { program, problems, reused: reused.into_inner() })
+    Ok(Loaded { program, problems, reused: reused.into_inner(), sources })
 }
 
 /// Reads a file that a user brought, in a process of its own: LLVM aborts, or loops, on some damaged bitcode.

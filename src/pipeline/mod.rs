@@ -15,6 +15,7 @@ mod solving;
 pub mod stage_one;
 #[cfg(test)]
 mod stage_one_tests;
+mod stage_two;
 mod subject;
 mod triage;
 mod waivers;

@@ -11,6 +11,7 @@ use glob::Pattern;
 use serde::{Deserialize, Deserializer, de};
 use toml::Spanned;
 
+use super::cache::Digest;
 use crate::capture::Recipe;
 use crate::finding::Kind;
 use crate::library::Model;
@@ -81,6 +82,11 @@ pub enum Origin {
 }
 
 impl Settings {
+    /// Stands for all that can change what is found in a program.
+    pub(super) fn digest(&self) -> Digest {
+        Digest::of(&format!("{:?}", Settings { memory: None, projects: Vec::new(), ..self.clone() }))
+    }
+
     pub const FILE_NAME: &str = "pipeline.toml";
     /// What `habeas init` writes.
     pub const TEMPLATE: &str = include_str!("template.toml");

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
+use super::cache::Digest;
 use super::load::{self, Loaded, Problem};
 use super::progress::Stopwatch;
 use super::{Progress, Settings, Stage, memory};
@@ -21,6 +22,8 @@ pub struct Subject {
     pub units: Share,
     /// How many units came from the cache.
     pub reused_units: usize,
+    /// Stands for all that the units were compiled from, if that is known.
+    pub(super) sources: Option<Digest>,
     /// How many functions could not be lowered, and so have no body in `program`.
     pub lost_functions: usize,
     /// What was left out, a sentence each.
@@ -44,7 +47,7 @@ impl Subject {
         let project = capture::capture(input, &options)?;
         stopwatch.ended(Stage::Capture);
 
-        let Loaded { program, problems, reused } =
+        let Loaded { program, problems, reused, sources } =
             load::load(&project, &clang, work, memory::limit(settings), &|done, total| {
                 progress(Stage::Compile, done, total)
             })?;
@@ -76,6 +79,7 @@ impl Subject {
             library: Library::new(&settings.models),
             units,
             reused_units: reused,
+            sources,
             lost_functions,
             problems,
             stopwatch,

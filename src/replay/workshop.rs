@@ -11,7 +11,7 @@ use std::{fs, io};
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use super::object_cache::ObjectCache;
@@ -33,7 +33,7 @@ pub struct Workshop<'a> {
 }
 
 /// The different drivers that were written for a replay, and those of them that compiled and linked.
-#[derive(Debug, Clone, Copy, Default, Serialize)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct DriverCount {
     pub written: usize,
     pub built: usize,

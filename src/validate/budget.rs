@@ -5,7 +5,7 @@
 use std::path::Path;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::capture::Project;
 use crate::ir::Program;
@@ -25,7 +25,7 @@ const LINKED: u64 = 40;
 const LOADED: u64 = 400;
 
 /// What stage two spent, and what its budget cut.
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Effort {
     pub execution: Account,
     pub native: Account,
@@ -36,13 +36,13 @@ pub struct Effort {
     pub cut: Cuts,
 }
 
-#[derive(Debug, Clone, Copy, Default, Serialize)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Account {
     pub budget: u64,
     pub spent: u64,
 }
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Cuts {
     pub guesses: usize,
     pub explorations: usize,

@@ -22,17 +22,7 @@ impl Validator<'_> {
 
     /// `[NAME=VALUE...] PROGRAM [ARGUMENT...] [< FILE]`. An argument that names a file of the project brings it along.
     fn parse_run(&self, run: &str) -> Result<Witness> {
-        let root = &self.audit.project.root;
-        let read = |name: &str| {
-            let is_inside =
-                Path::new(name).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
-            let path = root
-                .join(name)
-                .canonicalize()
-                .ok()
-                .filter(|path| is_inside && path.starts_with(root) && path.is_file())?;
-            fs::read(path).ok()
-        };
+        let read = |name: &str| read_inside(&self.audit.project.root, name);
         let mut words = shlex::split(run).context("its quotes do not match")?.into_iter().peekable();
         let assignments: Vec<String> = std::iter::from_fn(|| words.next_if(|word| word.contains('='))).collect();
         let function = self.main_named(&words.next().context("it names no program")?)?;
@@ -112,4 +102,16 @@ impl Validator<'_> {
         tries.dedup();
         tries
     }
+}
+
+/// The contents of the project's files that `runs` name.
+pub(super) fn files_of(runs: &[String], root: &Path) -> Vec<Vec<u8>> {
+    let words = runs.iter().filter_map(|run| shlex::split(run)).flatten();
+    words.filter_map(|word| read_inside(root, word.trim_start_matches('<'))).collect()
+}
+
+fn read_inside(root: &Path, name: &str) -> Option<Vec<u8>> {
+    let is_inside = Path::new(name).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+    let path = root.join(name).canonicalize().ok();
+    fs::read(path.filter(|path| is_inside && path.starts_with(root) && path.is_file())?).ok()
 }

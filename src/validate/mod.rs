@@ -53,18 +53,22 @@ pub struct Audit<'a> {
     pub out: &'a Path,
 }
 
+impl Audit<'_> {
+    /// What stage two reads of the project besides its code.
+    pub fn input_files(&self) -> [Vec<Vec<u8>>; 2] {
+        [samples::samples_under(&self.project.root), known_runs::files_of(self.runs, &self.project.root)]
+    }
+}
+
 /// Gives one finding for each candidate and for each other fault that is confirmed on the way, sorted by id.
 /// `on_finding` sees each once its bundle is complete.
 ///
-/// Work starts when the last candidate has come, because those that share an entry share one exploration: that is both
-/// quicker and independent of the order of arrival.
+/// It takes all the candidates at once, because those that share an entry share one exploration.
 pub fn validate(
     audit: &Audit,
-    candidates: impl IntoIterator<Item = Candidate>,
+    candidates: Vec<Candidate>,
     on_finding: &(dyn Fn(&Finding) + Sync),
 ) -> Result<(Vec<Finding>, Effort)> {
-    let candidates: Vec<Candidate> = candidates.into_iter().collect();
-
     let &Audit { project, program, calls, library, .. } = audit;
     let (clang, sandbox) = (Clang::find()?, Sandbox::new()?);
     let scratch = tempfile::tempdir().context("cannot make a folder for native builds")?;

@@ -143,3 +143,22 @@ fn code_that_does_not_fit_in_memory_is_named() {
     let problem = "a.c was not analysed: it does not fit in the memory limit of 1 MB";
     folder.expect("habeas audit a.c --static-only --memory 1", 2, problem);
 }
+
+#[test]
+fn verdicts_and_bundles_are_reused_until_the_code_or_a_sample_changes() {
+    let source = "#include <stdio.h>\nint main(void) { return 100 / (getchar() - 'a'); }\n";
+    let folder = Folder::with(&[("src/a.c", source)]);
+    let audit = || {
+        folder.run("habeas audit src --out out", 1);
+        let bundle = folder.json("out/findings.json")["findings"][0]["bundle"].as_str().unwrap().to_owned();
+        folder.run(&format!("out/{bundle}/run.sh"), 1);
+        (folder.read("out/findings.csv"), folder.json("out/summary.json")["resources"]["reused_verdicts"] == true)
+    };
+    let (cold, is_reused) = audit();
+    assert!(!is_reused);
+    assert_eq!(audit(), (cold.clone(), true));
+    folder.write("src/tests/sample.txt", "a first sample");
+    assert!(!audit().1);
+    folder.write("src/a.c", source.replace("100", "101"));
+    assert_eq!([audit().1, audit().1], [false, true]);
+}

@@ -35,22 +35,23 @@ impl<'a> Units<'a> {
         Ok(Units { store, compiler, scratch, includes: Includes::default(), started: SystemTime::now() })
     }
 
-    pub(in crate::pipeline) fn get(&self, unit: &CompileUnit) -> Option<Lowered> {
+    /// Also gives the key, which stands for all that the unit was compiled from.
+    pub(in crate::pipeline) fn get(&self, unit: &CompileUnit) -> Option<(Lowered, Digest)> {
         let files: Vec<OsString> = self.store.get(self.command(unit))?;
-        self.store.get(self.key(unit, &files)?)
+        let key = self.key(unit, &files)?;
+        Some((self.store.get(key)?, key))
     }
 
-    /// `rule` is what `clang -MD` wrote.
-    pub(in crate::pipeline) fn put(&self, unit: &CompileUnit, rule: &[u8], lowered: &Lowered) {
+    /// `rule` is what `clang -MD` wrote. Gives the key, unless we cannot tell what Clang read.
+    pub(in crate::pipeline) fn put(&self, unit: &CompileUnit, rule: &[u8], lowered: &Lowered) -> Option<Digest> {
         let read = prerequisites(rule).map(|file| unit.directory.join(file)).chain([unit.source.clone()]);
         let files: Vec<OsString> = read.filter(|file| !file.starts_with(self.scratch)).map(Into::into).collect();
-        if let Some(key) = self.key(unit, &files)
-            && (unit.language == Language::Bitcode || !rule.is_empty())
-            && files.iter().all(|file| self.is_settled(Path::new(file)))
-        {
-            self.store.put(key, lowered);
-            self.store.put(self.command(unit), &files);
-        }
+        let is_listed = unit.language == Language::Bitcode || !rule.is_empty();
+        let key =
+            self.key(unit, &files).filter(|_| is_listed && files.iter().all(|file| self.is_settled(file.as_ref())))?;
+        self.store.put(key, lowered);
+        self.store.put(self.command(unit), &files);
+        Some(key)
     }
 
     fn command(&self, unit: &CompileUnit) -> Digest {
