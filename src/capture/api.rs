@@ -16,14 +16,19 @@ pub struct PublicApi {
     pub is_stated: bool,
     /// Each function or public method, after its closest class or namespace, with its index in `headers`.
     pub functions: BTreeMap<String, usize>,
+    /// Methods that are not public, with their numbers of parameters, where no public namesake has as many.
+    pub hidden: BTreeSet<(String, usize)>,
 }
 
 impl PublicApi {
     /// The public header that declares the function with this demangled, qualified name.
     pub fn header_of(&self, name: &str) -> Option<&Path> {
-        let name = without_arguments(name);
-        let start = name.rmatch_indices("::").nth(1).map_or(0, |(at, _)| at + 2);
-        Some(&self.headers[*self.functions.get(&name[start..])?])
+        Some(&self.headers[*self.functions.get(&as_declared(name))?])
+    }
+
+    /// Whether this overload of a method is private or protected.
+    pub fn hides(&self, name: &str, parameters: usize) -> bool {
+        !self.hidden.is_empty() && self.hidden.contains(&(as_declared(name), parameters))
     }
 }
 
@@ -64,13 +69,23 @@ pub(super) fn find(
 }
 
 fn declared_in(headers: Vec<PathBuf>, is_stated: bool) -> PublicApi {
-    let mut functions = BTreeMap::new();
+    let (mut functions, mut public, mut others) = (BTreeMap::new(), BTreeSet::new(), BTreeSet::new());
     for (index, header) in headers.iter().enumerate() {
-        for name in declarations::public_functions(&layout::read_text(header).unwrap_or_default()) {
-            functions.entry(name).or_insert(index);
+        for declared in declarations::functions(&layout::read_text(header).unwrap_or_default()) {
+            if declared.is_public {
+                functions.entry(declared.name.clone()).or_insert(index);
+            }
+            if declared.is_public { &mut public } else { &mut others }.insert((declared.name, declared.parameters));
         }
     }
-    PublicApi { headers, is_stated, functions }
+    PublicApi { headers, is_stated, functions, hidden: &others - &public }
+}
+
+/// A demangled, qualified name, after its closest class or namespace only.
+fn as_declared(name: &str) -> String {
+    let mut name = without_arguments(name);
+    let start = name.rmatch_indices("::").nth(1).map_or(0, |(at, _)| at + 2);
+    name.split_off(start)
 }
 
 fn is_private(relative: &Path) -> bool {

@@ -16,10 +16,16 @@ enum Scope<'a> {
     Closed,
 }
 
-/// Free functions as `name` and `namespace::name`, and public methods as `Class::name`.
-pub(super) fn public_functions(header: &str) -> Vec<String> {
+pub(super) struct Declaration {
+    /// A free function has one as `name` and one as `namespace::name`. A method is `Class::name`.
+    pub(super) name: String,
+    pub(super) parameters: usize,
+    pub(super) is_public: bool,
+}
+
+pub(super) fn functions(header: &str) -> Vec<Declaration> {
     let tokens = tokens(header);
-    let mut names = Vec::new();
+    let mut declared = Vec::new();
     let mut scopes: Vec<Scope> = Vec::new();
     let mut statement = 0;
     for (at, &token) in tokens.iter().enumerate() {
@@ -32,9 +38,14 @@ pub(super) fn public_functions(header: &str) -> Vec<String> {
                 }
             }
             _ => {
-                let is_friend = || tokens[statement..at].contains(&"friend");
-                if let Some(name) = function_at(&tokens, at) {
-                    names.extend(qualified(&scopes, &name, is_friend()));
+                let is_in_code = || scopes.iter().any(|scope| matches!(scope, Scope::Closed));
+                if let Some(name) = function_at(&tokens, at).filter(|_| !is_in_code()) {
+                    let is_friend = tokens[statement..at].contains(&"friend");
+                    let is_hidden = |scope: &Scope| matches!(scope, Scope::Class { is_public: false, .. });
+                    let (parameters, is_public) =
+                        (count_parameters(&tokens[at..]), is_friend || !scopes.iter().any(is_hidden));
+                    let names = qualified(&scopes, &name, is_friend).into_iter();
+                    declared.extend(names.map(|name| Declaration { name, parameters, is_public }));
                 }
             }
         }
@@ -42,7 +53,20 @@ pub(super) fn public_functions(header: &str) -> Vec<String> {
             statement = at + 1;
         }
     }
-    names
+    declared
+}
+
+/// How many parameters the first list in `tokens` has.
+fn count_parameters(tokens: &[&str]) -> usize {
+    let list = &tokens[tokens.iter().position(|&token| token == "(").unwrap_or(0)..];
+    if matches!(list, ["(", ")", ..] | ["(", "void", ")", ..]) {
+        return 0;
+    }
+    let depths = list.iter().scan(0, |depth, &token| {
+        *depth += i32::from(matches!(token, "(" | "<" | "{")) - i32::from(matches!(token, ")" | ">" | "}"));
+        (*depth > 0 && token != ";").then_some((token, *depth))
+    });
+    1 + depths.filter(|&place| place == (",", 1)).count()
 }
 
 /// Words and punctuation, without comments, literals and directives.
@@ -93,13 +117,7 @@ fn function_at(tokens: &[&str], at: usize) -> Option<String> {
 }
 
 fn qualified(scopes: &[Scope], name: &str, is_friend: bool) -> Vec<String> {
-    let is_hidden = |scope: &Scope| match scope {
-        Scope::Class { is_public, .. } => !is_public && !is_friend,
-        Scope::Open(_) => false,
-        Scope::Closed => true,
-    };
     match scopes.last() {
-        _ if scopes.iter().any(is_hidden) => Vec::new(),
         Some(Scope::Class { name: class, .. }) if !is_friend => vec![format!("{class}::{name}")],
         _ => {
             let namespace =

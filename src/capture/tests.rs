@@ -279,6 +279,7 @@ fn headers_declare_functions_in_many_styles() {
             bool operator<(const Box &) const;
           private:
             void after();
+            T get(Pair<int, int> at, int (*by)(int, int)) const;
         };
         void free_function();
         }"#;
@@ -295,4 +296,5 @@ fn headers_declare_functions_in_many_styles() {
     for name in private.into_iter().chain(["secret", "after", "helper"].map(in_box)) {
         assert!(api.header_of(&name).is_none(), "{name}");
     }
+    assert_eq!([0, 2].map(|parameters| api.hides(&in_box("get"), parameters)), [false, true]);
 }

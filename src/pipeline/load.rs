@@ -17,7 +17,7 @@ use serde::Serialize;
 use super::cache::{Digest, Store, Units};
 use super::memory;
 use crate::capture::{Clang, CompileUnit, Language, LinkTarget, Project};
-use crate::ir::{self, FileRole, Op, Program, Unit, UnitId};
+use crate::ir::{self, FileRole, Op, Program, SourceType, Unit, UnitId};
 use crate::llvm::{self, Lowered};
 
 /// The hidden subcommand that takes a file and calls [`check_bitcode`].
@@ -199,7 +199,14 @@ fn mark_public(objects: &mut [Program], project: &Project) {
     objects.par_iter_mut().enumerate().for_each(|(unit, object)| {
         for id in object.functions.indices() {
             let function = &object.functions[id];
+            let is_hidden = match function.source_type.map(|ty| &object.types[ty]) {
+                Some(SourceType::Function { parameters, is_method, .. }) => {
+                    project.api.hides(&function.name, parameters.len().saturating_sub((*is_method).into()))
+                }
+                _ => false,
+            };
             object.functions[id].is_public = function.is_external
+                && !is_hidden
                 && function.body.is_some()
                 && object.is_subject(id)
                 && project.exposes(unit, &function.name, has_main);

@@ -434,3 +434,30 @@ fn only_a_later_token_can_be_missing() {
         }",
     );
 }
+
+#[test]
+fn dropping_a_reference_is_no_leak_although_the_count_is_lost() {
+    check(
+        "a.c",
+        "struct value { long count; struct value *next; };
+        void destroy(struct value *);
+        static void drop(struct value *v) { if (--v->count == 0) destroy(v); }
+        void f(long count) {
+            struct value *v = malloc(sizeof *v);
+            if (v) { v->count = count; drop(v); }
+        }",
+    );
+}
+
+#[test]
+fn clearing_a_circular_list_spares_its_sentinel() {
+    check(
+        "a.c",
+        "struct link { struct link *next; };
+        struct table { int size; struct link all; };
+        static void clear(struct table *t) {
+            for (struct link *at = t->all.next, *next; at != &t->all; at = next) { next = at->next; free(at); }
+        }
+        int main(void) { struct table t; t.all.next = &t.all; clear(&t); return 0; }",
+    );
+}

@@ -198,7 +198,7 @@ impl<'a> Climb<'a, '_> {
                 let is_firm = match [value, bound].map(|term| self.query.provenance((Slice::FIRST, term))) {
                     [Provenance::Outside, _] | [Provenance::Constant, Provenance::Outside] => solution.is_followed,
                     [Provenance::Constant, Provenance::Constant] => {
-                        solution.is_exact && !solution.assigned.iter().any(Assigned::is_state)
+                        solution.is_exact && !solution.assigned.iter().any(Assigned::is_doubtful)
                     }
                     _ => false,
                 };

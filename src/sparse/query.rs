@@ -79,8 +79,15 @@ pub(super) struct Assigned<'a> {
 }
 
 impl Assigned<'_> {
-    pub(super) fn is_state(&self) -> bool {
+    fn is_state(&self) -> bool {
         self.nature == Nature::State
+    }
+
+    /// Whether the program may well rule the value out, in ways that we have not followed.
+    pub(super) fn is_doubtful(&self) -> bool {
+        let is_forgotten_byte =
+            self.nature == Nature::Other && self.definition == Definition::Unknown && self.width == 8;
+        self.is_state() || is_forgotten_byte
     }
 }
 

@@ -55,7 +55,8 @@ fn a_value_that_is_checked_and_wrongly_accepted_is_fair() {
 #[test]
 fn made_up_state_is_only_conditional() {
     let source = "struct s { int *p; int mode; };\nstatic int use(struct s *s) {\nint *q = s->mode == 7 ? 0 : s->p;\n\
-                  return *q; // HERE\n}\nint api(void) { int x = 0; struct s s = {&x, 0}; return use(&s); }";
+                  return *q; // HERE\n}\nint api(void) { int x = 0; struct s s = {&x, 0}; return use(&s); }\n\
+                  int (*hook)(struct s *) = use;";
     expect_verdict("null-dereference", source, "conditional", "made up");
 }
 

@@ -35,7 +35,7 @@ int main(void)
     unsigned key;
     while (scanf(" %c%u", &op, &key) == 2) {
         struct item *it;
-        if (op == '+' && (it = malloc(sizeof *it))) { // known-false: memory-leak
+        if (op == '+' && (it = malloc(sizeof *it))) {
             *it = (struct item){key, buckets[key % 8]};
             buckets[key % 8] = it;
         } else if (op == '-') {

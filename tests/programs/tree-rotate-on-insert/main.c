@@ -49,7 +49,7 @@ int main(int argc, char **argv)
 {
     struct node *root = NULL;
     for (int i = 1; i < argc && i < 32; i++)
-        root = insert(root, atoi(argv[i])); // known-false: memory-leak
+        root = insert(root, atoi(argv[i]));
     if (root && abs(height(root->right) - height(root->left)) > 1)
         root = rotate_left(root);
     printf("height %d\n", height(root));

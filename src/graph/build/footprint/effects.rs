@@ -1,6 +1,8 @@
 //! Operations that can go wrong. One on a value that a source reaches is a [`Use`]; one on an input is also an
 //! effect, which each caller performs again on its own values.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -23,6 +25,8 @@ pub(in crate::graph) struct Effects {
     used: FxHashMap<(Role, Term), PathId>,
     /// The callee's input whose effect is being performed.
     pub(in crate::graph) replaying: Option<Term>,
+    /// The inputs that the function drops a reference to.
+    pub(super) given_up: BTreeSet<ObjectId>,
     /// Releases by the current callee. It has already checked its own uses of each input against them.
     deferred: Vec<Release>,
 }
@@ -149,10 +153,7 @@ impl Builder<'_> {
             if !is_member && (!is_counted || self.is_made_here(object)) {
                 self.mark_released(object, family, by, guard, at);
             }
-            // Dropping a reference gives the object up, whether or not we can tell that it was the last.
-            if is_counted || self.has_decremented_count(object) {
-                self.disown(object, also);
-            }
+            self.note_dropped_reference(object);
             let is_counted = is_counted || self.has_decremented_count(object);
             match self.values.kind(object) {
                 ObjectKind::Input(_) => {
@@ -163,6 +164,14 @@ impl Builder<'_> {
         }
         if self.effects.replaying.is_none() {
             self.commit_releases();
+        }
+    }
+
+    /// `object` is released or handed on. If a count in it has just fallen, callers give it up by calling, whether or not
+    /// we can tell that theirs was the last reference.
+    pub(super) fn note_dropped_reference(&mut self, object: ObjectId) {
+        if matches!(self.values.kind(object), ObjectKind::Input(_)) && self.has_decremented_count(object) {
+            self.effects.given_up.insert(object);
         }
     }
 
@@ -246,6 +255,9 @@ impl Builder<'_> {
                 let now = self.history.next();
                 self.facts(object).exposed.get_or_insert(now);
                 self.doubt_blanks(object);
+                if seen.len() == 1 {
+                    self.note_dropped_reference(object);
+                }
             }
             let holder = self.facts(object).holder;
             match *self.values.kind(object) {

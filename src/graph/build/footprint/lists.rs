@@ -73,6 +73,13 @@ impl Builder<'_> {
             let mut is_known = Term::FALSE;
             for pointee in self.pointees(head) {
                 let (here, base) = (self.values.terms.and(guard, pointee.guard), self.values.base(pointee.object));
+                self.note_dropped_reference(pointee.object);
+                // A circular list ends at its sentinel, which is a variable or a member of something else.
+                let is_member = self.values.terms.as_const(pointee.offset).is_some_and(|offset| offset as i64 > 0);
+                if is_member || matches!(self.values.kind(pointee.object), ObjectKind::Slot(_) | ObjectKind::Global(_))
+                {
+                    continue;
+                }
                 let is_relinked = self
                     .state
                     .heap

@@ -34,6 +34,10 @@ impl Builder<'_> {
         if exit.is_some() {
             self.add_postcondition(&mut summary, at);
         }
+        for object in std::mem::take(&mut self.effects.given_up) {
+            let zero = self.values.word(0);
+            self.lift(Action::Escape, self.values.base(object), zero, Term::TRUE, at);
+        }
         self.cover_dropped_effects(&summary.inputs, at);
         for pending in std::mem::take(&mut self.lifted.all) {
             let is_certain = exit.is_some() && pending.has_happened(&self.paths);
