@@ -29,17 +29,17 @@ const GUESS_CUT: &str = "the budget for guesses went to likelier ones";
 
 const PROGRAM: Allowance = Allowance {
     start: 30_000_000,
-    for_candidate: 25_000_000,
+    for_candidate: 15_000_000,
     for_guess: 500_000,
     most: 400_000_000,
-    percent: 50,
+    percent: 35,
     overbooking: 1,
 };
 const SEQUENCE: Allowance = Allowance {
     start: 1_000_000,
-    for_candidate: 45_000_000,
+    for_candidate: 30_000_000,
     for_guess: 1_000_000,
-    most: 90_000_000,
+    most: 60_000_000,
     percent: 40,
     overbooking: 3,
 };

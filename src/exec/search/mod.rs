@@ -10,6 +10,7 @@ mod frontier;
 mod graft;
 mod losers;
 mod misses;
+mod options;
 mod passages;
 mod realign;
 mod routes;
@@ -70,6 +71,8 @@ pub(super) struct Search<'a> {
     has_ended_in_fault: bool,
     /// How many runs were given up or ended badly, by reason.
     given_up: BTreeMap<Stop, u64>,
+    /// How many one-letter options have been tried.
+    swept_options: usize,
     runs: u64,
     run_work: u64,
     dive_work: u64,
@@ -121,6 +124,7 @@ impl<'a> Search<'a> {
             strays: Vec::new(),
             has_ended_in_fault: false,
             given_up: BTreeMap::new(),
+            swept_options: 0,
             runs: 0,
             run_work: 0,
             dive_work: 0,
@@ -170,6 +174,7 @@ impl<'a> Search<'a> {
                 }
                 if self.work() > next_retracing {
                     self.retrace_champion();
+                    self.sweep_options(next_retracing / 3);
                     next_retracing *= 4;
                 }
             }
