@@ -46,19 +46,30 @@ impl FromIterator<(Var, u64)> for Model {
 #[derive(Debug)]
 pub struct Evaluator<'m> {
     model: &'m Model,
-    values: FxHashMap<Term, u64>,
+    /// By term.
+    values: Vec<Option<u64>>,
+    pending: Vec<Term>,
 }
 
 impl<'m> Evaluator<'m> {
     pub fn new(model: &'m Model) -> Evaluator<'m> {
-        Evaluator { model, values: FxHashMap::default() }
+        Evaluator { model, values: Vec::new(), pending: Vec::new() }
     }
 
     pub fn eval(&mut self, terms: &Terms, root: Term) -> u64 {
-        terms.fold(root, &mut self.values, |term, values| {
-            terms.compute(term, |var| self.model.get(var), |operand| values[&operand])
-        });
-        self.values[&root]
+        let Evaluator { model, values, pending } = self;
+        values.resize(values.len().max(root.index() + 1), None);
+        pending.extend(values[root.index()].is_none().then_some(root));
+        while let Some(&term) = pending.last() {
+            let waiting = pending.len();
+            pending.extend(terms.node(term).operands().filter(|operand| values[operand.index()].is_none()));
+            if pending.len() == waiting {
+                let known = |operand: Term| values[operand.index()].expect("operands come first");
+                values[term.index()] = Some(terms.compute(term, |var| model.get(var), known));
+                pending.pop();
+            }
+        }
+        values[root.index()].expect("it has just been evaluated")
     }
 }
 

@@ -1,10 +1,10 @@
 //! The arena of hash-consed terms. Its constructors, which all simplify, are in `simplify/`.
 
-use std::hash::BuildHasher;
+use std::hash::{Hash, Hasher};
 
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxHashMap, FxHasher};
 use serde::{Deserialize, Serialize};
 
 use super::node::{Label, Node, Var, mask};
@@ -123,7 +123,6 @@ impl Terms {
         let Terms { slots, index, .. } = self;
         let key = |term: &Term| (slots[term.index()].node, slots[term.index()].width);
         let wanted = (node, width as u8);
-        let hash = |key| FxBuildHasher.hash_one(key);
         if index.is_empty() {
             index.reserve(slots.len(), |term| hash(key(term)));
             for term in (2..slots.len() as u32).map(Term) {
@@ -198,6 +197,14 @@ impl Terms {
         (*self, remap) = self.copy(roots);
         remap
     }
+}
+
+/// Spelled out, because `hash_one` is not inlined, and this is the hottest code of all.
+#[inline(always)]
+fn hash(key: (Node, u8)) -> u64 {
+    let mut hasher = FxHasher::default();
+    key.hash(&mut hasher);
+    hasher.finish()
 }
 
 /// Where `Terms::compact` moved each term. For every 64 terms: which were kept, and how many were before them.
