@@ -95,6 +95,7 @@ impl Validator<'_> {
             Kind::NullDereference => {
                 (self.is_null_from_source(candidate, witness), "the null came from the failure of another call")
             }
+            Kind::MemoryLeak => (origin.is_executed, "the block is lost, but perhaps by a caller"),
             Kind::ResourceLeak => (origin.is_executed, "the descriptor stays open, but the program may still hold it"),
             Kind::UninitializedRead => (
                 self.is_plain_variable(fault) || origin.is_executed && is_all_instrumented(recipe),
