@@ -15,8 +15,8 @@ pub(super) struct Captured {
     /// The project's files, among which its headers and install rules are looked for.
     pub(super) files: Vec<PathBuf>,
     pub(super) steps: Vec<Step>,
-    /// Whether names such as `tests/` mark clients.
-    pub(super) guesses_clients: bool,
+    /// All under `root` belongs to the project, so names such as `tests/` mark clients.
+    pub(super) owns_root: bool,
     pub(super) build_failure: Option<String>,
     pub(super) problems: Vec<String>,
 }
@@ -24,7 +24,7 @@ pub(super) struct Captured {
 impl Captured {
     pub(super) fn new(root: &Path, files: Vec<PathBuf>, steps: Vec<Step>) -> Captured {
         let (name, root) = (Captured::name_of(root), root.components().collect());
-        Captured { name, root, files, steps, guesses_clients: true, build_failure: None, problems: Vec::new() }
+        Captured { name, root, files, steps, owns_root: true, build_failure: None, problems: Vec::new() }
     }
 
     /// The steps of a build that started in `folder`, which may lie below or beside the sources.
@@ -75,8 +75,8 @@ pub(super) fn project(captured: Captured, options: &Options) -> Result<Project> 
     }
     ensure!(units.iter().any(|unit| !unit.is_client), "nothing to analyse: `exclude` covers every source");
     let api = api::find(&captured, &client_files, &targets, options.public_headers)?;
-    let Captured { name, root, build_failure, .. } = captured;
-    Ok(Project { name, root, units, targets, api, client_files, build_failure, problems })
+    let Captured { name, root, owns_root, build_failure, .. } = captured;
+    Ok(Project { name, root, owns_root, units, targets, api, client_files, build_failure, problems })
 }
 
 fn units_of(steps: &[Step]) -> impl Iterator<Item = &CompileUnit> {
@@ -102,7 +102,7 @@ fn client_files(
         test_programs.contains(&path) || relative(path).is_some_and(|path| layout::is_client_name(&path))
     };
     // A project that is nothing but tests is what the user wants audited.
-    let by_name = captured.guesses_clients && !units.iter().all(|unit| is_named_so(&unit.source));
+    let by_name = captured.owns_root && !units.iter().all(|unit| is_named_so(&unit.source));
     let is_excluded = |path: &PathBuf| relative(path).is_some_and(|path| layout::matches(options.exclude, &path));
     let all = captured.files.iter().chain(units.iter().map(|unit| &unit.source));
     all.filter(|path| by_name && is_named_so(path) || is_excluded(path)).cloned().collect()

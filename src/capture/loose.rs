@@ -24,7 +24,7 @@ pub(super) fn files(paths: &[PathBuf]) -> Result<Captured> {
     let mut files = paths.to_vec();
     files.extend(sources.iter().flat_map(|source| included_headers(source, &root)));
     let steps = steps(&root, &sources, &files);
-    Ok(Captured { guesses_clients: false, ..Captured::new(&root, files, steps) })
+    Ok(Captured { owns_root: false, ..Captured::new(&root, files, steps) })
 }
 
 /// All the sources in a folder, or its bitcode if it has none.

@@ -13,6 +13,8 @@ pub struct Project {
     pub name: String,
     /// The folder that paths in reports are relative to.
     pub root: PathBuf,
+    /// All under `root` belongs to the project. Otherwise the user named some files, and no others may be used.
+    pub owns_root: bool,
     /// Sorted by source, and distinct.
     pub units: Vec<CompileUnit>,
     /// Empty where no link command was seen, as with a compilation database.

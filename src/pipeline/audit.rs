@@ -171,7 +171,7 @@ fn make_report(subject: &Subject, findings: Vec<Finding>, known: &BTreeSet<Findi
     report::arrange(&mut firm);
     report::arrange(&mut guesses);
     let summary = Summary {
-        failure: project.build_failure.clone(),
+        failure: subject.failure.clone(),
         guesses: guesses.len(),
         units: subject.units,
         clients: project.units.iter().filter(|unit| unit.is_client).map(|unit| project.name_of(&unit.source)).collect(),

@@ -9,7 +9,7 @@ use std::process::{Command, Output, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{fmt, fs};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use rayon::prelude::*;
 use rustix::process::{Resource, Rlimit, setrlimit};
 use serde::Serialize;
@@ -30,6 +30,8 @@ pub struct Loaded {
     pub problems: Vec<Problem>,
     /// How many units came from the cache.
     pub reused: usize,
+    /// How many did not fit in memory.
+    pub left_out: usize,
     /// Stands for all that the units were compiled from, if that is known.
     pub(super) sources: Option<Digest>,
 }
@@ -70,9 +72,12 @@ pub fn load(
     let flags = llvm::clang_flags(scratch.path()).context("cannot write to a temporary folder")?;
     let store = Store::open(work, "units")?;
     let cache = Units::new(&store, clang, scratch.path())?;
-    let reused = AtomicUsize::new(0);
+    let (reused, left_out) = (AtomicUsize::new(0), AtomicUsize::new(0));
     let lowered = |index: usize, unit: &CompileUnit| {
-        ensure!(memory::has_room_for_code(megabytes), "it does not fit in the memory limit of {megabytes} MB");
+        if !memory::has_room_for_code(megabytes) {
+            left_out.fetch_add(1, Ordering::Relaxed);
+            bail!("it does not fit in the memory limit of {megabytes} MB");
+        }
         if let Some((lowered, key)) = cache.get(unit) {
             reused.fetch_add(1, Ordering::Relaxed);
             return Ok((lowered, Some(key)));
@@ -106,7 +111,7 @@ pub fn load(
         |target: &LinkTarget| target.units.iter().chain(&target.library_units).copied().map(UnitId::new).collect();
     let program = ir::link(objects, &project.targets.iter().map(members).collect::<Vec<_>>());
     problems.extend(unsupported(&program));
-    Ok(Loaded { program, problems, reused: reused.into_inner(), sources })
+    Ok(Loaded { program, problems, reused: reused.into_inner(), left_out: left_out.into_inner(), sources })
 }
 
 /// Reads a file that a user brought, in a process of its own: LLVM aborts, or loops, on some damaged bitcode.

@@ -47,7 +47,8 @@ pub(super) fn run(job: &Job, candidates: Vec<Candidate>, on_finding: &(dyn Fn(&F
         None => {
             let (findings, effort) = validate(&audit, candidates, on_finding)?;
             let verdicts = Verdicts::gather(findings, effort, out).context("cannot read the bundles")?;
-            key.inspect(|&key| store.put(key, &verdicts));
+            // Another run may fare better, once a library has been installed or the machine is less busy.
+            key.filter(|_| verdicts.effort.mishaps == 0).inspect(|&key| store.put(key, &verdicts));
             verdicts
         }
     };

@@ -26,6 +26,8 @@ pub struct Subject {
     pub(super) sources: Option<Digest>,
     /// How many functions could not be lowered, and so have no body in `program`.
     pub lost_functions: usize,
+    /// Why only a part of the project is audited.
+    pub failure: Option<String>,
     /// What was left out, a sentence each.
     pub problems: Vec<String>,
     pub(super) stopwatch: Stopwatch,
@@ -47,7 +49,7 @@ impl Subject {
         let project = capture::capture(input, &options)?;
         stopwatch.ended(Stage::Capture);
 
-        let Loaded { program, problems, reused, sources } =
+        let Loaded { program, problems, reused, left_out, sources } =
             load::load(&project, &clang, work, memory::limit(settings), &|done, total| {
                 progress(Stage::Compile, done, total)
             })?;
@@ -71,8 +73,10 @@ impl Subject {
         let lost_functions =
             problems.iter().filter(|problem| matches!(problem, Problem::FailedFunction { .. })).count();
         let problems = project.problems.iter().cloned().chain(problems.iter().map(Problem::to_string)).collect();
+        let too_large = (left_out > 0).then(|| format!("{left_out} units did not fit in memory: raise `--memory`"));
         stopwatch.ended(Stage::Compile);
         Ok(Subject {
+            failure: project.build_failure.clone().or(too_large),
             project,
             calls: CallGraph::new(&program),
             program,

@@ -47,7 +47,8 @@ impl Claim {
         // Another tool may not say who loses it, or may blame a function that did not acquire it.
         let may_hand_over = is_located || goal.root == site.function && !candidate.trace.is_empty();
         let claim = Claim { kind, place: inst.loc, extent, function: site.function, declaration: None, may_hand_over };
-        if inst.loc.line == 0 || !claim.has_suspect(program) {
+        // Between two calls, the second may lose what the first has duly handed on.
+        if inst.loc.line == 0 || claim.is_leak() && goal.after.is_some() || !claim.has_suspect(program) {
             return Vec::new();
         }
         let declaration = goal.source.filter(|&source| match program.inst(source).op {
@@ -62,6 +63,11 @@ impl Claim {
 
     pub(super) fn is_leak(&self) -> bool {
         matches!(self.kind, Kind::MemoryLeak | Kind::ResourceLeak)
+    }
+
+    /// Whether a fault within one of the project's own functions counts against the line that calls it.
+    pub(super) fn covers_callees(&self) -> bool {
+        self.is_leak() || self.extent == Extent::Loose
     }
 
     pub(super) fn covers(&self, &Inst { ref op, loc }: &Inst) -> bool {

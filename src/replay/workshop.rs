@@ -6,6 +6,7 @@ use std::hash::Hash;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Component, Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::{fs, io};
 
@@ -18,7 +19,7 @@ use super::object_cache::ObjectCache;
 use super::{Compilation, Log, Recipe, Sanitizer, Scenario};
 use crate::capture::Clang;
 use crate::finding::Witness;
-use crate::sandbox::{Job, Sandbox, SandboxError};
+use crate::sandbox::{Ending, Job, Sandbox, SandboxError};
 
 pub struct Workshop<'a> {
     clang: &'a Clang,
@@ -28,6 +29,7 @@ pub struct Workshop<'a> {
     programs: Products<Recipe>,
     /// Whether each driver, by its text, has always made a program.
     drivers: Mutex<BTreeMap<String, bool>>,
+    mishaps: AtomicUsize,
     /// Objects that outlive this workshop.
     cache: Option<ObjectCache>,
 }
@@ -53,8 +55,8 @@ pub enum ReplayError {
 impl<'a> Workshop<'a> {
     /// `folder` is an absolute path for scratch files, which the caller removes.
     pub fn new(clang: &'a Clang, sandbox: &'a Sandbox, folder: &'a Path) -> Workshop<'a> {
-        let (objects, programs, drivers) = Default::default();
-        Workshop { clang, sandbox, folder, objects, programs, drivers, cache: None }
+        let (objects, programs, drivers, mishaps) = Default::default();
+        Workshop { clang, sandbox, folder, objects, programs, drivers, mishaps, cache: None }
     }
 
     pub(super) fn with_cache(self, cache: Option<ObjectCache>) -> Workshop<'a> {
@@ -64,6 +66,11 @@ impl<'a> Workshop<'a> {
     pub fn driver_count(&self) -> DriverCount {
         let drivers = self.drivers.lock().expect("no panic holds this lock");
         DriverCount { written: drivers.len(), built: drivers.values().filter(|&&is_built| is_built).count() }
+    }
+
+    /// How many programs did not link and how many runs met a limit, for which this machine may be to blame.
+    pub fn mishaps(&self) -> usize {
+        self.mishaps.load(Ordering::Relaxed)
     }
 
     /// Builds `recipe` and runs it in the sandbox.
@@ -94,6 +101,7 @@ impl<'a> Workshop<'a> {
         job.read_only = vec![program.clone()];
         job.stdin = scenario.stdin.clone();
         let outcome = self.sandbox.run(&job)?;
+        self.mishaps.fetch_add(matches!(outcome.ending, Ending::Stopped(_)).into(), Ordering::Relaxed);
         Ok(Log::read(&read_logs(scratch.path())?, &program, outcome.ending))
     }
 
@@ -124,7 +132,9 @@ impl<'a> Workshop<'a> {
         self.programs.get_or_make(recipe.clone(), self.folder, |folder| {
             let mut command = self.clang.bounded();
             command.args(&objects).args(recipe.link_arguments()).arg("-Wl,--threads=1");
-            produce(command, folder, "program").map_err(|error| format!("the program does not link: {error}"))
+            let program = produce(command, folder, "program");
+            self.mishaps.fetch_add(program.is_err().into(), Ordering::Relaxed);
+            program.map_err(|error| format!("the program does not link: {error}"))
         })
     }
 

@@ -33,6 +33,8 @@ pub struct Effort {
     pub runs: u64,
     pub replays: usize,
     pub drivers: DriverCount,
+    /// Programs that did not link, and runs that met one of the sandbox's limits.
+    pub mishaps: usize,
     pub cut: Cuts,
 }
 

@@ -16,6 +16,7 @@ mod search;
 mod trial;
 mod verdict;
 
+use std::fs;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
@@ -24,7 +25,7 @@ use anyhow::{Context, Result};
 
 pub use self::budget::Effort;
 use self::budget::Ledger;
-use crate::capture::{Clang, Project};
+use crate::capture::{Clang, Project, is_code};
 use crate::exec::Executor;
 use crate::finding::{Candidate, Finding, Kind};
 use crate::graph::CallGraph;
@@ -54,9 +55,16 @@ pub struct Audit<'a> {
 }
 
 impl Audit<'_> {
-    /// What stage two reads of the project besides its code.
-    pub fn input_files(&self) -> [Vec<Vec<u8>>; 2] {
-        [samples::samples_under(&self.project.root), known_runs::files_of(self.runs, &self.project.root)]
+    /// What stage two reads of the project besides its units.
+    pub fn input_files(&self) -> [Vec<Vec<u8>>; 3] {
+        let Project { root, api, client_files, .. } = self.project;
+        let texts = api.headers.iter().chain(client_files).filter(|file| is_code(file));
+        let texts = texts.map(|file| fs::read(file).unwrap_or_default()).collect();
+        [self.samples(), known_runs::files_of(self.runs, root), texts]
+    }
+
+    fn samples(&self) -> Vec<Vec<u8>> {
+        if self.project.owns_root { samples::samples_under(&self.project.root) } else { Vec::new() }
     }
 }
 
@@ -80,12 +88,13 @@ pub fn validate(
         executor: Executor::new(program, library),
         planner: BuildPlanner::new(project, program, library),
         workshop: Workshop::new(&clang, &sandbox, scratch.path()),
-        samples: samples::samples_under(&project.root),
+        samples: audit.samples(),
         ledger: Mutex::new(Ledger::new(project, program)),
     };
     let mut findings = validator.settle(candidates, on_finding)?;
     findings.sort_by(|a, b| a.candidate.id.cmp(&b.candidate.id));
-    let effort = Effort { drivers: validator.workshop.driver_count(), ..validator.ledger().effort.clone() };
+    let (drivers, mishaps) = (validator.workshop.driver_count(), validator.workshop.mishaps());
+    let effort = Effort { drivers, mishaps, ..validator.ledger().effort.clone() };
     Ok((findings, effort))
 }
 

@@ -239,3 +239,23 @@ fn a_fault_that_no_candidate_predicted_is_reported() {
     assert_eq!(folder.rows("habeas-out/findings.csv", &columns), ["double-free confirmed 3 7"]);
     folder.run("echo \"checkers = ['memory-leak']\" > pipeline.toml; habeas audit a.c", 0);
 }
+
+#[test]
+fn a_warning_on_a_call_is_not_refuted_while_the_callee_faults() {
+    let source = "struct s { int *p; };\nstatic int use(struct s *s) { return *s->p; }\n\
+                  int api(void) { struct s s = {0};\nreturn use(&s); // HERE\n}";
+    expect_verdict("null-dereference", source, "undecided", "");
+}
+
+#[test]
+fn an_audit_of_named_files_takes_no_sample_from_beside_them() {
+    let source = "#include <stdio.h>\nint main(void) { unsigned sum = 0; int c, zero = 0;\n\
+                  while ((c = getchar()) != EOF) sum = (float)(sum % 65521) * 31 + c;\n\
+                  return sum == SUM ? 1 / zero : 0; }\n";
+    let secret = "a private note";
+    let sum = secret.bytes().fold(0, |sum, byte| sum % 65521 * 31 + u32::from(byte));
+    let source = source.replace("SUM", &sum.to_string()).replace("!= EOF", "!= EOF && c > 31");
+    let folder = Folder::with(&[("a.c", &source), ("pictures/note.txt", secret)]);
+    folder.run("habeas audit . --out whole; grep -rq 'a private note' whole/bugs", 0);
+    folder.run("habeas audit a.c --out named; ! grep -rqs 'a private note' named/bugs", 0);
+}

@@ -81,7 +81,9 @@ impl Batch<'_> {
 
     fn supervise(&self, project: &ProjectSettings, mut command: Command, pool: &Pool) -> Result<Report> {
         let log_path = self.logs()?.join(format!("{}.log", project.name));
-        let log = File::create(&log_path).with_context(|| format!("cannot write {}", log_path.display()))?;
+        // An earlier log is replaced, and a link in its place is not followed.
+        std::fs::remove_file(&log_path).ok();
+        let log = File::create_new(&log_path).with_context(|| format!("cannot write {}", log_path.display()))?;
         // A process that is killed cannot remove its own temporary files.
         let temporary = tempfile::tempdir()?;
         let (mut leash, stdin) = Leash::new()?;

@@ -1,7 +1,7 @@
 //! The one-line edit after which a rerun is measured.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use anyhow::Result;
@@ -14,10 +14,7 @@ use crate::report::Report;
 const LINE: &[u8] = b"{ volatile int edited = 1; }\n";
 
 /// Dropping it undoes it.
-pub(super) struct Edit {
-    file: PathBuf,
-    original: Vec<u8>,
-}
+pub(super) struct Edit(PathBuf);
 
 impl Edit {
     /// Edits the function of the middle one of `report`'s findings and guesses, which is sure to be analysed. `None` if
@@ -29,12 +26,14 @@ impl Edit {
         places.rotate_left(middle);
         for place in places {
             let file = workload.root.join(&place.file);
-            if file.starts_with(&workload.root) && workload.units.iter().any(|unit| unit.source == file) {
-                let original = fs::read(&file)?;
-                if let Some(edited) = edited(&original, place.line as usize) {
-                    fs::write(&file, edited)?;
-                    return Ok(Some(Edit { file, original }));
-                }
+            if file.starts_with(&workload.root)
+                && workload.units.iter().any(|unit| unit.source == file)
+                && let Some(edited) = edited(&fs::read(&file)?, place.line as usize)
+            {
+                fs::rename(&file, original_of(&file))?;
+                let edit = Edit(file);
+                fs::write(&edit.0, edited)?;
+                return Ok(Some(edit));
             }
         }
         Ok(None)
@@ -43,8 +42,17 @@ impl Edit {
 
 impl Drop for Edit {
     fn drop(&mut self) {
-        fs::write(&self.file, &self.original).ok();
+        undo(&self.0);
     }
+}
+
+/// Also undoes an edit that an interrupted benchmark left.
+pub(super) fn undo(file: &Path) {
+    fs::rename(original_of(file), file).ok();
+}
+
+fn original_of(file: &Path) -> PathBuf {
+    file.with_added_extension("unedited")
 }
 
 /// `text` with a new first line in the function that holds the line `number`.

@@ -43,6 +43,7 @@ impl Workload {
         let recipe = format!("{:?}", (&project.origin, &project.recipe, &settings.exclude, &work));
         let is_local = matches!(project.origin, Origin::Path(_));
         if let Some(earlier) = Workload::read(&folder).ok().filter(|old| !is_local && old.recipe == recipe) {
+            earlier.units.iter().for_each(|unit| super::edit::undo(&unit.source));
             return Ok(earlier);
         }
         let record = work.join(FILE_NAME);

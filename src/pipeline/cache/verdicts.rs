@@ -1,8 +1,8 @@
 //! All that stage two made of a set of candidates. They share its explorations and its budget, so they are kept together.
 
-use std::fs;
-use std::io;
-use std::os::unix::fs::PermissionsExt;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -42,13 +42,19 @@ impl Verdicts {
         Ok(Verdicts { findings, effort, files })
     }
 
+    /// An output folder may have come with the audited project, so nothing is written outside `bugs` or through a link.
     pub(in crate::pipeline) fn write_bundles(&self, out: &Path) -> io::Result<()> {
-        let is_inside = |file: &&BundleFile| file.path.components().all(|part| matches!(part, Component::Normal(_)));
-        for BundleFile { path, mode, contents } in self.files.iter().filter(is_inside) {
-            let path = out.join(path);
-            fs::create_dir_all(path.parent().unwrap_or(out))?;
-            fs::write(&path, contents)?;
-            fs::set_permissions(&path, PermissionsExt::from_mode(*mode))?;
+        for BundleFile { path, mode, contents } in &self.files {
+            let (path, bugs) = (out.join(path), out.join("bugs"));
+            let folder = path.parent().unwrap_or(out);
+            let mut existing = folder.ancestors().filter_map(|folder| Some((folder, folder.canonicalize().ok()?)));
+            let is_plain = existing.next().is_some_and(|(folder, real)| folder == real);
+            if !is_plain || !folder.starts_with(&bugs) || path.components().any(|part| part == Component::ParentDir) {
+                return Err(io::Error::other(format!("{} leads out of the bundles' folder", path.display())));
+            }
+            fs::create_dir_all(folder)?;
+            fs::remove_file(&path).ok();
+            File::options().write(true).create_new(true).mode(mode & 0o777).open(&path)?.write_all(contents)?;
         }
         Ok(())
     }

@@ -86,7 +86,8 @@ impl Run<'_> {
         let is_direct = invocation.call.callee == Operand::Function(function);
         let link = self.top().link.map(|link| link + 1);
         let link = link.filter(|&link| is_direct && self.chain.get(link) == Some(&function));
-        let is_watched = invocation.is_watched && (self.claim.is_leak() || !self.world.program.is_subject(function));
+        let is_watched =
+            invocation.is_watched && (self.claim.covers_callees() || !self.world.program.is_subject(function));
         let is_needed = is_watched && (!self.claim.is_leak() || self.world.effects(function).acquires);
         if link.is_none() && !self.is_worth_following(function, body, is_needed) {
             return self.skip(state, Some(function), self.world.effects(function), invocation);
@@ -120,7 +121,7 @@ impl Run<'_> {
         let program = self.world.program;
         let has_own_lines =
             function.is_some_and(|it| program.is_subject(it) && matches!(self.world.callee(it), Callee::Body(_)));
-        let is_blamed = invocation.is_watched && (self.claim.is_leak() || !has_own_lines);
+        let is_blamed = invocation.is_watched && (self.claim.covers_callees() || !has_own_lines);
         self.check_unseen(&state, effects, &invocation.arguments, is_blamed);
         if function.is_some_and(|function| program.functions[function].never_returns) {
             self.check_losses_at_exit(&state, &invocation.arguments);

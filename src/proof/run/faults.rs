@@ -169,7 +169,9 @@ impl Run<'_> {
                             self.access(state, arguments[position], size, true);
                         }
                         _ if STREAM_TRANSFERS.contains(&library.name) => {}
-                        _ if !is_written && self.literal(arguments[position]).is_some() => {}
+                        _ if !is_written
+                            && !library.name.contains("mem")
+                            && self.literal(arguments[position]).is_some() => {}
                         _ => self.fault(state, Term::TRUE),
                     }
                 }

@@ -1,14 +1,14 @@
 //! Reads habits off the text of tests and examples, which a build seldom makes.
 
 use std::fs;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
-use walkdir::{DirEntry, WalkDir};
 
 use super::{Caller, Seen};
-use crate::capture::{Project, is_part_of_project};
+use crate::capture::Project;
 use crate::ir::Program;
 use crate::witness::prototype::last_part;
 
@@ -25,15 +25,13 @@ pub(super) fn read<'p>(project: &Project, program: &'p Program, seen: &mut Seen<
     let own = |name: &'p str| (last_part(name), name.ends_with(&format!("{0}::{0}", last_part(name))));
     let public: Public = names.map(own).collect();
     let built: FxHashSet<_> = project.units.iter().map(|unit| &*unit.source).collect();
-    let is_unbuilt_source = |file: &DirEntry| {
-        file.path().extension().is_some_and(|extension| ["c", "cc", "cpp"].iter().any(|known| extension == *known))
-            && file.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= LARGEST_FILE)
-            && !built.contains(file.path())
+    let is_unbuilt_source = |file: &&PathBuf| {
+        file.extension().is_some_and(|extension| ["c", "cc", "cpp"].iter().any(|known| extension == *known))
+            && fs::metadata(file).is_ok_and(|metadata| metadata.is_file() && metadata.len() <= LARGEST_FILE)
+            && !built.contains(file.as_path())
     };
-    // An earlier audit's drivers are no precedent.
-    let walk = WalkDir::new(&project.root).sort_by_file_name().into_iter();
-    for file in walk.filter_entry(|it| it.depth() == 0 || is_part_of_project(it)).flatten().filter(is_unbuilt_source) {
-        read_text(&String::from_utf8_lossy(&fs::read(file.path()).unwrap_or_default()), &public, seen);
+    for file in project.client_files.iter().filter(is_unbuilt_source) {
+        read_text(&String::from_utf8_lossy(&fs::read(file).unwrap_or_default()), &public, seen);
     }
 }
 
@@ -50,7 +48,8 @@ fn read_text<'p>(text: &str, public: &Public<'p>, seen: &mut Seen<'p>) {
 fn read_function<'p>(tokens: &[&str], public: &Public<'p>, seen: &mut Seen<'p>) {
     let (mut caller, mut is_loop_start) = (Caller::default(), false);
     let (mut lent, mut assigned) = (Vec::new(), Vec::new());
-    for (at, &token) in tokens.iter().enumerate() {
+    // What comes before the body declares functions, and calls none.
+    for (at, &token) in tokens.iter().enumerate().skip_while(|&(_, &token)| token != "{") {
         let (before, after) = (tokens[..at].last().copied().unwrap_or_default(), &tokens[at + 1..]);
         match (public.get_key_value(token), after) {
             (Some((&name, _)), ["(", ..]) | (Some((&name, true)), [_, ";" | "(" | "{", ..]) => {
@@ -98,7 +97,7 @@ mod tests {
 
     #[test]
     fn reads_calls_loops_fields_and_literals() {
-        let text = "void f() {\n  Doc doc; /* next(&p) */ start(&p); p.data = \"[\\\"a\" \"]\"; q.size = 1;\n  \
+        let text = "int stop(P *), start(P *);\nvoid f() {\n  Doc doc; /* next(&p) */ start(&p); p.data = \"[\\\"a\" \"]\"; q.size = 1;\n  \
                     do { if (!next(&p)) break; } while (more); stop(&p);\n}\nvoid g() {\n  stop(0);\n}\n";
         let mut seen = Seen::default();
         read_text(
