@@ -67,7 +67,8 @@ impl Claim {
 
     /// Whether a fault within one of the project's own functions counts against the line that calls it.
     pub(super) fn covers_callees(&self) -> bool {
-        self.is_leak() || self.extent == Extent::Loose
+        let is_access = matches!(self.kind, Kind::NullDereference | Kind::UseAfterFree | Kind::OutOfBounds);
+        self.is_leak() || is_access && self.extent == Extent::Loose
     }
 
     pub(super) fn covers(&self, &Inst { ref op, loc }: &Inst) -> bool {

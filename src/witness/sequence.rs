@@ -213,11 +213,17 @@ impl<'p> Api<'p> {
         };
         let mut arguments = builder.client.actions[first_action..].iter().flat_map(|action| &action.arguments);
         let has_numbers = is_large && arguments.any(|it| matches!(it, Argument::Number(_)));
+        // A type may have several constructors, each with a destructor of its own.
+        let destructor = route.subject.and_then(|(object, maker)| {
+            self.destructor(object, maker.prototype.name, matches!(maker.delivery, Delivery::InPlace(_)))
+        });
+        let only_destroys = !has_large_owner && uses.len() <= 1 && destructor.is_some_and(|it| it.id == target.id);
         // Constructor, one call, destructor needs no precedent. But types do not say what must come before a call, such
         // as a push before a pop. The project's own calls hint at it; without any, a small API has no such rules.
         let doubt = if uses.len() > 1 && !self.habits.include(&uses) {
             Some(Doubt::Order(format!("calls {names}, an order that nothing in the project uses")))
         } else if maker.is_some()
+            && !only_destroys
             && (is_large || self.habits.include(&[target.id]))
             && !self.habits.include_in_a_row(&row)
         {

@@ -49,8 +49,10 @@ fn handlers_that_exit() {
         (
             "a.c",
             "void fail(int); void warn(int); int table[8];
-            int f(unsigned n) { if (n >= 8) fail(1); return table[n]; } // safe: out-of-bounds
-            int g(unsigned n) { if (n >= 8) warn(1); return table[n]; } // bug: out-of-bounds",
+            int f(unsigned n) { if (n >= 8) fail(1);
+                return table[n]; } // safe: out-of-bounds
+            int g(unsigned n) { if (n >= 8) warn(1);
+                return table[n]; } // bug: out-of-bounds",
         ),
         ("b.c", "void fail(int n) { fprintf(stderr, \"%d\", n); exit(3); } void warn(int n) { if (!n) exit(3); }"),
     ]);
